@@ -1,0 +1,32 @@
+"""How every kernel is compiled: cached on disk and free of the GIL.
+
+No kernel uses `parallel=True`: on some machines it aborts the process when several threads, such
+as a server's visitors, call it at once.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def _compile(function: _Function, **options: Any) -> _Function:
+    compiler = numba.njit(cache=True, nogil=True, error_model="numpy", **options)
+    return cast(_Function, compiler(function))
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile with exact floating-point semantics."""
+    return _compile(function)
+
+
+def inlined_kernel(function: _Function) -> _Function:
+    """Compile into each caller, for small helpers of an inner loop."""
+    return _compile(function, inline="always")
+
+
+def vector_kernel(function: _Function) -> _Function:
+    """Compile with sums free to be reordered, which lets their loops use vector instructions."""
+    return _compile(function, fastmath={"reassoc", "contract", "nsz"})

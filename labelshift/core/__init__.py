@@ -1,0 +1,1 @@
+"""The mathematics of label shift, as functions over arrays."""

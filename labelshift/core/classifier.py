@@ -1,0 +1,75 @@
+"""The deployed classifier, as far as its labelled validation rows describe it."""
+
+from collections.abc import Sequence
+from functools import cached_property, partial
+
+import numpy as np
+
+from labelshift.arrays import Floats, Ints
+from labelshift.core import finite_difference, surrogate
+from labelshift.core.calibration import fit_calibration
+from labelshift.core.estimator import confusion_matrix, prior_estimates
+from labelshift.core.lipschitz import largest_gradient
+from labelshift.core.pool import Pool
+
+
+class Classifier:
+    """Everything that a learner may know before the first round.
+
+    Attributes
+    ----------
+    source_prior : (n_classes,)
+        q0, the prior that the posteriors reflect. A fitted bias moves it to the validation mix.
+    floor : (n_classes,)
+        q0 / 10, the least weights that OGD plays. Gradients grow without limit towards zero.
+    confusion : (n_classes, n_classes)
+        On the validation rows, after calibration.
+    """
+
+    def __init__(
+        self,
+        logits: Floats,
+        labels: Ints,
+        train_prior: Floats,
+        class_names: Sequence[str],
+        calibration: str,
+    ) -> None:
+        self.class_names = tuple(class_names)
+        self.n_classes = len(class_names)
+        self.calibration = fit_calibration(calibration, logits, labels)
+        frequencies = np.bincount(labels) / len(labels)
+        self.source_prior = frequencies if calibration == "bcts" else train_prior.copy()
+        self.floor = self.source_prior / 10
+        self.validation = self.pool(logits, labels)
+        self.confusion = confusion_matrix(self.validation.posteriors, self.validation.labels)
+
+    def pool(self, logits: Floats, labels: Ints) -> Pool:
+        """Calibrate labelled rows."""
+        return Pool(self.calibration.posteriors(logits), labels, self.source_prior)
+
+    @cached_property
+    def estimates(self) -> Floats:
+        """The estimate of the prior for each prediction. Refused if the confusion is singular."""
+        return prior_estimates(self.confusion, self.class_names)
+
+    @cached_property
+    def surrogate_lipschitz(self) -> float:
+        """Theorem 5's L: the surrogate's gradient above the floor, for any estimate."""
+        pool = self.validation
+        jacobian = partial(surrogate.jacobian, pool.compact_ratios, pool.starts)
+        return largest_gradient(jacobian, self.estimates, self.floor)
+
+    @cached_property
+    def finite_difference_lipschitz(self) -> float:
+        """Theorem 2's L: the finite-difference gradient above the floor, for any estimate."""
+        return self._largest_finite_difference(self.estimates, self.floor)
+
+    @cached_property
+    def history_lipschitz(self) -> float:
+        """Theorem 3's L: the finite-difference gradient on the whole simplex, for any true mix."""
+        return self._largest_finite_difference(np.eye(self.n_classes), np.zeros(self.n_classes))
+
+    def _largest_finite_difference(self, mixes: Floats, floor: Floats) -> float:
+        stencil = finite_difference.new_stencil(self.validation)
+        jacobian = partial(finite_difference.jacobian, self.validation.ranking, stencil)
+        return largest_gradient(jacobian, mixes, floor)

@@ -1,0 +1,89 @@
+"""The unbiased estimate of the class prior from predictions alone (Theorem 1)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from labelshift.arrays import Floats, Ints
+from labelshift.compiled import inlined_kernel, kernel
+from labelshift.errors import InputError, name_classes
+
+_LARGEST_CONDITION = 1e10
+_REMEDY = (
+    "Use a better model, merge those classes, or keep to the learners that need no estimate of "
+    "the class mix, such as base, oracle and gaptron."
+)
+
+
+def confusion_matrix(posteriors: Floats, labels: Ints) -> Floats:
+    """C[i, j], the share of class i's rows that are predicted as j. Rows sum to 1."""
+    n_classes = posteriors.shape[1]
+    cells = np.bincount(labels * n_classes + posteriors.argmax(axis=1), minlength=n_classes**2)
+    counts = cells.reshape(n_classes, n_classes)
+    return counts / counts.sum(axis=1, keepdims=True)
+
+
+def condition_number(confusion: Floats) -> float:
+    """The largest singular value over the smallest; infinite for a singular matrix."""
+    values = np.linalg.svd(confusion, compute_uv=False)
+    singular = values[-1] * _LARGEST_CONDITION < values[0]
+    return np.inf if singular else float(values[0] / values[-1])
+
+
+def most_confused_pair(confusion: Floats) -> tuple[int, int]:
+    """The classes i < j with the largest C[i, j] + C[j, i]."""
+    first, second = np.triu_indices(len(confusion), k=1)
+    best = np.argmax((confusion + confusion.T)[first, second])
+    return int(first[best]), int(second[best])
+
+
+def prior_estimates(confusion: Floats, class_names: Sequence[str]) -> Floats:
+    """The inverse of C: row j is the estimate of the prior after a prediction of j.
+
+    Its negative entries are what makes it unbiased, so never clip it before averaging.
+
+    >>> prior_estimates(np.array([[0.9, 0.1], [0.4, 0.6]]), ["cat", "dog"]).round(2)
+    array([[ 1.2, -0.2],
+           [-0.8,  1.8]])
+    """
+    if np.isfinite(condition_number(confusion)):
+        return np.ascontiguousarray(np.linalg.inv(confusion))
+    unpredicted = np.flatnonzero(~confusion.any(axis=0))
+    if len(unpredicted):
+        cause = f"the model never predicts {name_classes(class_names, unpredicted)}"
+    else:
+        alike = np.flatnonzero(np.abs(np.linalg.svd(confusion).U[:, -1]) > 1e-6)
+        cause = f"the model's predictions cannot tell {name_classes(class_names, alike)} apart"
+    raise InputError(
+        f"The confusion matrix is singular: on the validation rows {cause}, "
+        f"so the class mix cannot be estimated. {_REMEDY}"
+    )
+
+
+def estimate_range(estimates: Floats) -> float:
+    """Theorem 3's constant c: twice the largest absolute entry of any estimate."""
+    return 2 * float(np.abs(estimates).max())
+
+
+@kernel
+def top_classes(posteriors: Floats) -> Ints:
+    """The unadapted predictions (n_rounds, batch_size) for posteriors with those leading axes."""
+    n_rounds, batch_size, n_classes = posteriors.shape
+    predictions = np.empty((n_rounds, batch_size), np.int16)
+    for t in range(n_rounds):
+        for b in range(batch_size):
+            top, best = 0, posteriors[t, b, 0]
+            for k in range(1, n_classes):
+                if posteriors[t, b, k] > best:
+                    top, best = k, posteriors[t, b, k]
+            predictions[t, b] = top
+    return predictions
+
+
+@inlined_kernel
+def add_estimate(total: Floats, estimates: Floats, predictions: Ints, sign: float) -> None:
+    """Add to `total`, or with sign -1 take from it, the mean estimate of one round's rows."""
+    share = sign / len(predictions)
+    for prediction in predictions:
+        for k in range(len(total)):
+            total[k] += share * estimates[prediction, k]

@@ -1,0 +1,73 @@
+"""Labelled rows that stand for the class-conditional distributions."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labelshift.arrays import Floats, Ints
+
+# Keeps every product in the float32 kernels clear of overflow and of slow subnormal numbers.
+_LEAST_COMPACT_RATIO = 1e-12
+
+
+class Ranking(NamedTuple):
+    """For every rival class, each class's rows in the order in which that rival wins them.
+
+    Under the weights p, the rival k beats the label y on a row when odds * p[k] > p[y]. With the
+    odds falling along each class's stretch, the beaten rows are always its first few.
+
+    Attributes
+    ----------
+    starts : (n_classes + 1,)
+        Class y's stretch is `starts[y]:starts[y + 1]`.
+    odds : (n_classes, n_rows)
+        By rival: its ratio over the label's.
+    rows : (n_classes, n_rows)
+        By rival: the pool row that each of the odds belongs to.
+    """
+
+    starts: Ints
+    odds: Floats
+    rows: Ints
+
+
+class Pool:
+    """Posteriors and labels, grouped by class. Every class must have a row.
+
+    Attributes
+    ----------
+    posteriors : (n_rows, n_classes)
+    ratios : (n_rows, n_classes)
+        The posteriors over the source prior. Reweighting by p predicts argmax(ratios * p).
+    labels : (n_rows,)
+    counts : (n_classes,)
+    starts : (n_classes + 1,)
+        Class y's rows are `starts[y]:starts[y + 1]`.
+    """
+
+    def __init__(self, posteriors: Floats, labels: Ints, source_prior: Floats) -> None:
+        order = np.argsort(labels, kind="stable")
+        self.n_classes = len(source_prior)
+        self.posteriors = posteriors[order]
+        self.ratios = self.posteriors / source_prior
+        self.labels = labels[order]
+        self.counts = np.bincount(labels, minlength=self.n_classes)
+        self.starts = np.append(0, np.cumsum(self.counts))
+
+    @cached_property
+    def compact_ratios(self) -> NDArray[np.float32]:
+        """The ratios as float32 (n_classes, n_rows), the layout that vector loops read fastest."""
+        ratios = np.maximum(self.ratios, _LEAST_COMPACT_RATIO)
+        return np.ascontiguousarray(ratios.T, dtype=np.float32)
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        """The rows sorted for the 0-1 loss."""
+        odds = self.ratios.T / self.ratios[np.arange(len(self.labels)), self.labels]
+        rows = np.empty(odds.shape, np.int32)
+        for start, stop in zip(self.starts[:-1], self.starts[1:], strict=True):
+            rows[:, start:stop] = start + np.argsort(-odds[:, start:stop], axis=1)
+        ranked = np.ascontiguousarray(np.take_along_axis(odds, rows, axis=1))
+        return Ranking(self.starts, ranked, rows)

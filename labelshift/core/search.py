@@ -1,0 +1,124 @@
+"""The search for p*(q), the best fixed weights for a class mix. Both searches are local."""
+
+import numpy as np
+
+from labelshift.arrays import Floats
+from labelshift.compiled import kernel
+from labelshift.core import simplex, surrogate, zero_one
+from labelshift.core.pool import Pool, Ranking
+
+_LEAST_GAIN = 1e-12
+
+
+def minimise_zero_one(pool: Pool, mix: Floats, start: Floats, floor: Floats) -> Floats:
+    """The thorough search: exact line searches along each coordinate until none improves."""
+    prior = start.copy() if (start >= floor).all() else simplex.project(start, floor)
+    tally = zero_one.new_tally(pool)
+    return _descend(pool.ratios, pool.ranking, tally, mix / pool.counts, prior, floor)
+
+
+def minimise_surrogate(pool: Pool, mix: Floats, start: Floats, floor: Floats) -> Floats:
+    """Minimise l_prob(p; mix) over p >= floor > 0."""
+    from scipy.optimize import minimize
+
+    # The loss does not change when p is rescaled, and it is far better conditioned in log p.
+    def loss(logs: Floats) -> tuple[float, Floats]:
+        shares = np.exp(logs - logs.max())
+        shares /= shares.sum()
+        prior = floor + room * shares
+        slope = room * surrogate.gradient(pool.compact_ratios, pool.starts, prior, mix)
+        return surrogate.class_losses(pool, prior[None])[0] @ mix, shares * (slope - slope @ shares)
+
+    room = 1 - floor.sum()
+    first = np.log(np.maximum(start - floor, floor / 10))
+    options = {"ftol": 1e-9, "gtol": 1e-6, "maxiter": 200}
+    shares = np.exp(minimize(loss, first, jac=True, method="L-BFGS-B", options=options).x)
+    return floor + room * shares / shares.sum()
+
+
+@kernel
+def _descend(
+    ratios: Floats,
+    ranking: Ranking,
+    tally: zero_one.Tally,
+    row_costs: Floats,
+    prior: Floats,
+    floor: Floats,
+) -> Floats:
+    zero_one.move(ranking, tally, prior)
+    loss = (row_costs * tally.n_wrong).sum()
+    i, n_failures = 0, 0
+    while n_failures < len(prior):
+        n_failures += 1
+        weight = _line_search(ratios, ranking, tally, row_costs, prior, floor, i)
+        if weight != prior[i]:
+            trial = prior.copy()
+            trial[i] = weight
+            trial /= trial.sum()
+            zero_one.move(ranking, tally, trial)
+            trial_loss = (row_costs * tally.n_wrong).sum()
+            # The tally has the last word, since rounding can close a very narrow interval.
+            if trial_loss < loss - _LEAST_GAIN:
+                prior, loss, n_failures = trial, trial_loss, 1
+            else:
+                zero_one.move(ranking, tally, prior)
+        i = (i + 1) % len(prior)
+    return prior
+
+
+@kernel
+def _line_search(
+    ratios: Floats,
+    ranking: Ranking,
+    tally: zero_one.Tally,
+    row_costs: Floats,
+    prior: Floats,
+    floor: Floats,
+    i: int,
+) -> float:
+    """The best value of prior[i] with the others held, such that the rescaled p keeps the floor."""
+    starts, odds, rows = ranking
+    others = prior.sum() - prior[i]
+    low, high = floor[i] * others / (1 - floor[i]), np.inf
+    for k in range(len(prior)):
+        if k != i and floor[k] > 0:
+            high = min(high, prior[k] / floor[k] - others)
+
+    # Each row flips at one value of prior[i]. Past it, the loss differs by that row's cost.
+    flips, changes, n_flips = np.empty(len(ratios)), np.empty(len(ratios)), 0
+    most_to_gain = row_costs[i] * tally.n_wrong[i]
+    for y in range(len(prior)):
+        if y == i or row_costs[y] == 0:
+            continue
+        lost = 0.0
+        for position in range(starts[y], starts[y + 1]):
+            beaten = position < tally.cuts[y, i]
+            if tally.n_beaters[rows[i, position]] > beaten:
+                continue
+            flip = prior[y] / odds[i, position]
+            lost += 0.0 if beaten else row_costs[y]
+            if lost > most_to_gain:
+                high = min(high, flip)
+            if flip >= high:
+                break
+            flips[n_flips], changes[n_flips] = flip, row_costs[y]
+            n_flips += 1
+    for row in range(starts[i], starts[i + 1]):
+        rival = 0.0
+        for k in range(len(prior)):
+            if k != i:
+                rival = max(rival, ratios[row, k] * prior[k])
+        flips[n_flips], changes[n_flips] = rival / ratios[row, i], -row_costs[i]
+        n_flips += 1
+
+    best, best_level = prior[i], changes[:n_flips][flips[:n_flips] < prior[i]].sum()
+    order = np.argsort(flips[:n_flips])
+    level, left = 0.0, low
+    for index in range(n_flips + 1):
+        right = min(flips[order[index]], high) if index < n_flips else high
+        if right > left and level < best_level - _LEAST_GAIN:
+            best, best_level = (left + min(right, 2 * max(left, prior[i], 1e-3))) / 2, level
+        if right >= high:
+            break
+        level, left = level + changes[order[index]], max(left, right)
+    return best

@@ -1,0 +1,94 @@
+"""The surrogate loss l_prob(p; q) = sum_i q[i] E[1 - g_p(x)[i] | class i] (Theorem 4).
+
+With r the ratios and S = r . p, a row of class i has g_p[i] = r[i] p[i] / S. The kernels read every
+row of `Pool.compact_ratios` in float32, which is good to about six digits.
+"""
+
+import numpy as np
+
+from labelshift.arrays import Floats, Ints
+from labelshift.compiled import kernel, vector_kernel
+from labelshift.core.pool import Pool
+
+
+def class_losses(pool: Pool, priors: Floats) -> Floats:
+    """Each class's loss (n_priors, n_classes) under each prior. Its dot with q is l_prob(p; q)."""
+    return _class_losses(pool.compact_ratios, pool.starts, np.ascontiguousarray(priors))
+
+
+@kernel
+def gradient(ratios: Floats, starts: Ints, prior: Floats, mix: Floats) -> Floats:
+    """The gradient (n_classes,) of l_prob(prior; mix). The mix may have negative entries."""
+    weights = _totals(ratios, prior)
+    result = np.empty(len(prior))
+    for y in range(len(prior)):
+        start, stop = starts[y], starts[y + 1]
+        share = mix[y] / (stop - start)
+        result[y] = -share * _weigh(ratios[y, start:stop], weights[start:stop], share * prior[y])
+    for k in range(len(prior)):
+        result[k] += _dot(ratios[k], weights)
+    return result
+
+
+@kernel
+def jacobian(ratios: Floats, starts: Ints, prior: Floats) -> Floats:
+    """The gradient (n_classes, n_classes) of each class's loss."""
+    weights = _totals(ratios, prior)
+    result = np.zeros((len(prior), len(prior)))
+    for y in range(len(prior)):
+        start, stop = starts[y], starts[y + 1]
+        share = 1 / (stop - start)
+        result[y, y] = -share * _weigh(ratios[y, start:stop], weights[start:stop], share * prior[y])
+        for k in range(len(prior)):
+            result[y, k] += _dot(ratios[k, start:stop], weights[start:stop])
+    return result
+
+
+@kernel
+def _class_losses(ratios: Floats, starts: Ints, priors: Floats) -> Floats:
+    losses = np.empty(priors.shape)
+    for t in range(len(priors)):
+        totals = _totals(ratios, priors[t])
+        for y in range(priors.shape[1]):
+            start, stop = starts[y], starts[y + 1]
+            right = priors[t, y] * _weigh(ratios[y, start:stop], totals[start:stop], 1.0)
+            losses[t, y] = 1 - right / (stop - start)
+    return losses
+
+
+@vector_kernel
+def _totals(ratios: Floats, prior: Floats) -> Floats:
+    """S for every row. Taking four classes a pass saves most of the loads and stores of S."""
+    n_classes, n_rows = ratios.shape
+    totals = np.zeros(n_rows, np.float32)
+    n_single = n_classes % 4
+    for k in range(n_single):
+        weight, column = np.float32(prior[k]), ratios[k]
+        for row in range(n_rows):
+            totals[row] += weight * column[row]
+    for k in range(n_single, n_classes, 4):
+        a, b, c, d = ratios[k], ratios[k + 1], ratios[k + 2], ratios[k + 3]
+        pa, pb = np.float32(prior[k]), np.float32(prior[k + 1])
+        pc, pd = np.float32(prior[k + 2]), np.float32(prior[k + 3])
+        for row in range(n_rows):
+            totals[row] += pa * a[row] + pb * b[row] + pc * c[row] + pd * d[row]
+    return totals
+
+
+@vector_kernel
+def _weigh(own: Floats, totals: Floats, factor: float) -> float:
+    """Return the sum of own / S, and replace each S by factor * own / S^2."""
+    total, scale = np.float32(0), np.float32(factor)
+    for row in range(len(own)):
+        inverse = np.float32(1) / totals[row]
+        total += own[row] * inverse
+        totals[row] = scale * own[row] * inverse * inverse
+    return float(total)
+
+
+@vector_kernel
+def _dot(left: Floats, right: Floats) -> float:
+    total = np.float32(0)
+    for row in range(len(left)):
+        total += left[row] * right[row]
+    return float(total)

@@ -1,0 +1,1 @@
+"""Bundles of saved predictions, and the catalog that finds them."""

@@ -1,0 +1,187 @@
+"""A classifier's saved outputs on labelled validation and test rows."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from labelshift.arrays import Floats, Ints
+from labelshift.errors import InputError, name_classes
+
+MAX_CLASSES = 1_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Bundle:
+    """Logits and labels, from `load_bundle`. The arrays are read-only.
+
+    Attributes
+    ----------
+    id
+        The catalog id, such as `fashion-mnist/resnet18`, or the name of the file.
+    val_logits, test_logits : (n_rows, n_classes)
+        The model's scores before calibration.
+    val_labels, test_labels : (n_rows,)
+        Class numbers from 0.
+    train_prior : (n_classes,)
+        The class mix that the model was trained on.
+    class_names
+        One name a class.
+    test_times : (n_test_rows,) or None
+        When each test row arrived.
+    provenance
+        Where the data and the model came from.
+    """
+
+    id: str
+    val_logits: Floats
+    val_labels: Ints
+    test_logits: Floats
+    test_labels: Ints
+    train_prior: Floats
+    class_names: tuple[str, ...]
+    test_times: NDArray[Any] | None
+    provenance: Mapping[str, Any]
+
+    @property
+    def n_classes(self) -> int:
+        """The number of classes."""
+        return len(self.class_names)
+
+    @property
+    def accuracy(self) -> float:
+        """The share of test rows whose largest logit is the label's."""
+        return float(np.mean(self.test_logits.argmax(axis=1) == self.test_labels))
+
+    def __repr__(self) -> str:
+        return (
+            f"Bundle({self.id!r}, {self.n_classes} classes, {len(self.val_labels):,} validation "
+            f"rows, {len(self.test_labels):,} test rows)"
+        )
+
+
+def make_bundle(
+    bundle_id: str,
+    *,
+    val_logits: ArrayLike,
+    val_labels: ArrayLike,
+    test_logits: ArrayLike,
+    test_labels: ArrayLike,
+    train_prior: ArrayLike | None = None,
+    class_names: Sequence[str] | None = None,
+    test_times: ArrayLike | None = None,
+    provenance: Mapping[str, Any] | None = None,
+) -> Bundle:
+    """Check the arrays against each other and copy them into a bundle."""
+    val, test = _logits("val_logits", val_logits), _logits("test_logits", test_logits)
+    n_classes = val.shape[1]
+    if test.shape[1] != n_classes:
+        raise InputError(
+            f"val_logits has {n_classes} columns but test_logits has {test.shape[1]}. "
+            "Give both one column a class."
+        )
+    names = _class_names(class_names, n_classes)
+    labels = _labels("val_labels", val_labels, val)
+    counts = np.bincount(labels, minlength=n_classes)
+    if not counts.all():
+        raise InputError(
+            f"There are no validation rows of {name_classes(names, np.flatnonzero(counts == 0))}, "
+            "so the model's behaviour there is unknown. Add labelled rows, or drop the column."
+        )
+    return Bundle(
+        id=bundle_id,
+        val_logits=val,
+        val_labels=labels,
+        test_logits=test,
+        test_labels=_labels("test_labels", test_labels, test),
+        train_prior=_prior(counts / counts.sum() if train_prior is None else train_prior, names),
+        class_names=names,
+        test_times=None if test_times is None else _times(test_times, len(test)),
+        provenance=dict(provenance or {}),
+    )
+
+
+def _frozen(array: NDArray[Any]) -> NDArray[Any]:
+    array.setflags(write=False)
+    return array
+
+
+def _numbers(name: str, values: ArrayLike) -> NDArray[Any]:
+    array = np.asarray(values)
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"{name} holds values of type {array.dtype}. Store numbers in it.")
+    return array
+
+
+def _logits(name: str, values: ArrayLike) -> Floats:
+    array = _numbers(name, values)
+    if array.ndim != 2 or not len(array) or not 2 <= array.shape[1] <= MAX_CLASSES:
+        raise InputError(
+            f"{name} has shape {array.shape}. Give it one row an example and one column a class, "
+            f"for 2 to {MAX_CLASSES:,} classes."
+        )
+    if not np.isfinite(array).all():
+        row, column = np.argwhere(~np.isfinite(array))[0]
+        raise InputError(
+            f"{name}[{row}, {column}] is {array[row, column]}. Logits must be finite; "
+            "from probabilities, take log(maximum(p, 1e-12))."
+        )
+    precision = np.float32 if array.dtype == np.float32 else np.float64
+    return _frozen(np.array(array, dtype=precision, order="C"))
+
+
+def _labels(name: str, values: ArrayLike, logits: Floats) -> Ints:
+    array = _numbers(name, values)
+    n_rows, n_classes = logits.shape
+    if array.shape not in ((n_rows,), (n_rows, 1)):
+        raise InputError(
+            f"{name} has shape {array.shape}, for {n_rows:,} rows of logits. "
+            "Give one class number a row."
+        )
+    array = array.ravel()
+    strays = np.flatnonzero(~np.isin(array, np.arange(n_classes)))
+    if len(strays):
+        raise InputError(
+            f"{name}[{strays[0]}] is {array[strays[0]]}, which has no column of logits. "
+            f"Number the classes from 0 to {n_classes - 1}."
+        )
+    return _frozen(array.astype(np.int64))
+
+
+def _class_names(names: Sequence[str] | None, n_classes: int) -> tuple[str, ...]:
+    if names is None:
+        return tuple(str(k) for k in range(n_classes))
+    if len(names) != n_classes:
+        raise InputError(
+            f"class_names has {len(names)} entries for {n_classes} classes. Give one name a class."
+        )
+    name, uses = Counter(names).most_common(1)[0]
+    if uses > 1:
+        raise InputError(f"class_names holds {name!r} {uses} times. Give each class its own name.")
+    return tuple(names)
+
+
+def _prior(values: ArrayLike, names: Sequence[str]) -> Floats:
+    prior = _numbers("train_prior", values).astype(np.float64)
+    if prior.shape != (len(names),):
+        raise InputError(f"train_prior has shape {prior.shape}. Give it {len(names)} shares.")
+    if not (prior > 0).all():
+        raise InputError(
+            f"train_prior gives no share to {name_classes(names, np.flatnonzero(~(prior > 0)))}. "
+            "Give every class a positive share, or leave train_prior out."
+        )
+    if not abs(prior.sum() - 1) <= 0.02:
+        raise InputError(f"train_prior sums to {prior.sum():g}. Divide it by its sum.")
+    return _frozen(prior / prior.sum())
+
+
+def _times(values: ArrayLike, n_rows: int) -> NDArray[Any]:
+    times = np.array(values)
+    if times.shape != (n_rows,):
+        raise InputError(
+            f"test_times has shape {times.shape}, for {n_rows:,} test rows. Give one time a row."
+        )
+    return _frozen(times)

@@ -1,0 +1,42 @@
+"""Bundles by id: those that ship with the app, and those in the user's own folder."""
+
+import os
+from pathlib import Path
+
+from labelshift import paths
+from labelshift.data.bundle import Bundle
+from labelshift.data.bundle_file import read_bundle
+from labelshift.errors import InputError
+
+DEFAULT_BUNDLE = "fashion-mnist/resnet18"
+
+
+def home_path(bundle_id: str) -> Path:
+    """Where the bundle with this id is kept in the user's folder."""
+    return paths.home() / "bundles" / f"{bundle_id}.npz"
+
+
+def bundle_paths() -> dict[str, Path]:
+    """Every id on this machine with its file. A shipped id always means the shipped file."""
+    found: dict[str, Path] = {}
+    for folder in (paths.assets() / "bundles", paths.home() / "bundles"):
+        for path in sorted(folder.glob("*/*.npz")):
+            found.setdefault(f"{path.parent.name}/{path.stem}", path)
+    return found
+
+
+def load_bundle(bundle: str | os.PathLike[str]) -> Bundle:
+    """Open a bundle by its id or by the path of its file.
+
+    >>> load_bundle("fashion-mnist/resnet18").n_classes
+    10
+    """
+    known = bundle_paths()
+    if isinstance(bundle, str) and bundle in known:
+        return read_bundle(known[bundle], bundle)
+    if os.path.exists(bundle):
+        return read_bundle(Path(bundle), Path(bundle).stem)
+    raise InputError(
+        f"There is no bundle {os.fspath(bundle)!r}. Give the path of an .npz file, "
+        f"or one of these ids: {', '.join(known)}."
+    )
