@@ -1,0 +1,1 @@
+"""Shifts, streams, the loop and regret: from a bundle to a race."""

@@ -1,0 +1,106 @@
+"""What all the seeds of a race share: the shift, the plotted rounds and the comparators."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from labelshift.arrays import Floats, Ints
+from labelshift.core import search, surrogate, zero_one
+from labelshift.core.pool import Pool
+from labelshift.experiment.shifts import Schedule
+from labelshift.experiment.stream import spans
+from labelshift.learners.protocol import Comparison
+
+N_MARKS = 500
+# The loss is flat near its minimum, so a mix this close to a searched one gains almost nothing
+# from a search of its own.
+_SEARCH_SPACING = 0.01
+
+
+@dataclass(frozen=True)
+class Comparator:
+    """The best fixed weights for the rounds up to each mark, and their loss on each class."""
+
+    priors: Floats
+    class_losses: Floats
+
+
+class Course:
+    """A schedule of priors over a pool.
+
+    Attributes
+    ----------
+    marks : (n_marks,)
+        The numbers of rounds after which curves have a point: up to 500, evenly spaced.
+    mean_priors : (n_marks, n_classes)
+        The mean of the true priors up to each mark.
+    lowest_priors, highest_priors : (n_marks, n_classes)
+        Each class's extremes since the mark before, which show switches too quick to draw.
+    """
+
+    def __init__(self, pool: Pool, schedule: Schedule, n_rounds: int, floor: Floats) -> None:
+        self.pool, self.schedule, self.n_rounds = pool, schedule, n_rounds
+        self.marks = even_edges(n_rounds, N_MARKS)[1:]
+        self._floor = floor
+        self._comparators: dict[Comparison, Comparator] = {}
+        sums = np.zeros((len(self.marks), pool.n_classes))
+        self.lowest_priors, self.highest_priors = np.ones_like(sums), np.zeros_like(sums)
+        for start, stop in spans(n_rounds, 1_000_000 // pool.n_classes):
+            rounds = np.arange(start, stop)
+            priors = schedule(rounds)
+            at, firsts = np.unique(np.searchsorted(self.marks, rounds, "right"), return_index=True)
+            sums[at] += np.add.reduceat(priors, firsts)
+            lowest, highest = self.lowest_priors, self.highest_priors
+            lowest[at] = np.minimum(lowest[at], np.minimum.reduceat(priors, firsts))
+            highest[at] = np.maximum(highest[at], np.maximum.reduceat(priors, firsts))
+        self.mean_priors = np.cumsum(sums, axis=0) / self.marks[:, None]
+
+    def class_losses(self, comparison: Comparison, priors: Floats) -> Floats:
+        """The expected loss on each class of this pool, in the comparison's own loss."""
+        loss = surrogate if comparison is Comparison.FLOORED_SURROGATE else zero_one
+        losses: Floats = loss.class_losses(self.pool, priors)
+        return losses
+
+    def comparator(self, comparison: Comparison) -> Comparator:
+        """Search wherever the mean prior has moved, and give each mark the best of all finds."""
+        if comparison not in self._comparators:
+            found = self._search(comparison)
+            losses = self.class_losses(comparison, found)
+            best = np.argmin(self.mean_priors @ losses.T, axis=1)
+            self._comparators[comparison] = Comparator(found[best], losses[best])
+        return self._comparators[comparison]
+
+    def mean_asymmetry(self) -> float:
+        """The mean over the run of delta = |p*(q) - q|, with q the mean prior so far."""
+        best = self.comparator(Comparison.ZERO_ONE).priors
+        distances = np.linalg.norm(best - self.mean_priors, axis=1)
+        return float(np.average(distances, weights=np.diff(self.marks, prepend=0)))
+
+    def _search(self, comparison: Comparison) -> Floats:
+        minimise: Callable[[Pool, Floats, Floats, Floats], Floats] = (
+            search.minimise_surrogate
+            if comparison is Comparison.FLOORED_SURROGATE
+            else search.minimise_zero_one
+        )
+        floor = self._floor * (comparison is not Comparison.ZERO_ONE)
+        # The last mark comes first, so that the headline figure has a search of its own.
+        searched = [self.mean_priors[-1]]
+        found = [minimise(self.pool, searched[0], searched[0], floor)]
+        for mix in self.mean_priors[::-1]:
+            distances = np.linalg.norm(np.array(searched) - mix, axis=1)
+            if distances.min() > _SEARCH_SPACING:
+                starts = np.array([mix, found[distances.argmin()]])
+                start = starts[np.argmin(self.class_losses(comparison, starts) @ mix)]
+                searched.append(mix)
+                found.append(minimise(self.pool, mix, start, floor))
+        return np.array(found)
+
+
+def even_edges(n_rounds: int, n_parts: int) -> Ints:
+    """The edges, from 0 to `n_rounds`, of at most this many near-equal parts.
+
+    >>> even_edges(10, 4), even_edges(2, 4)
+    (array([ 0,  2,  5,  7, 10]), array([0, 1, 2]))
+    """
+    return np.unique(np.arange(n_parts + 1) * n_rounds // n_parts)

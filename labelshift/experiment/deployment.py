@@ -1,0 +1,79 @@
+"""A bundle, calibrated: the classifier that learners know and the pools that feed streams."""
+
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+from numbers import Integral
+
+import numpy as np
+
+from labelshift.core.classifier import Classifier
+from labelshift.core.estimator import most_confused_pair
+from labelshift.core.pool import Pool
+from labelshift.data.bundle import Bundle
+from labelshift.errors import InputError, name_classes
+
+
+class Deployment:
+    """Get one from `deploy`, so that its fitted constants serve many races."""
+
+    def __init__(self, bundle: Bundle, calibration: str) -> None:
+        self.bundle = bundle
+        self.classifier = Classifier(
+            bundle.val_logits,
+            bundle.val_labels,
+            bundle.train_prior,
+            bundle.class_names,
+            calibration,
+        )
+
+    def pool(self, stream_from: str) -> Pool:
+        """The `validation` or the `test` rows."""
+        return self.classifier.validation if stream_from == "validation" else self._test
+
+    def class_pair(self, classes: Sequence[str | int] | None) -> tuple[int, int]:
+        """The two dominant classes of a named shift; by default, the pair most often confused."""
+        if classes is None:
+            return most_confused_pair(self.classifier.confusion)
+        first, second = (self._find_class(wanted) for wanted in classes)
+        if first == second:
+            raise InputError(
+                f"Both dominant classes are {self.bundle.class_names[first]!r}, so nothing would "
+                "shift. Give two different classes."
+            )
+        return first, second
+
+    @cached_property
+    def _test(self) -> Pool:
+        pool = self.classifier.pool(self.bundle.test_logits, self.bundle.test_labels)
+        if not pool.counts.all():
+            missing = name_classes(self.bundle.class_names, np.flatnonzero(pool.counts == 0))
+            raise InputError(
+                f"There are no test rows of {missing} to draw. "
+                "Add some, or stream from the validation rows."
+            )
+        return pool
+
+    def _find_class(self, wanted: str | int) -> int:
+        """An integer is an index. Text is a name, or failing that an index."""
+        names = self.bundle.class_names
+        if isinstance(wanted, Integral):
+            matches = [k for k in range(len(names)) if k == wanted]
+        else:
+            loose = str(wanted).strip().casefold()
+            matches = (
+                [k for k, name in enumerate(names) if name == wanted]
+                or [k for k, name in enumerate(names) if name.strip().casefold() == loose]
+                or [k for k in range(len(names)) if str(k) == loose]
+            )
+        if len(matches) != 1:
+            raise InputError(
+                f"There is no class {wanted!r}. Give an index from 0 to {len(names) - 1}, "
+                f"or a name from among the {name_classes(names, range(len(names)))}."
+            )
+        return matches[0]
+
+
+@lru_cache(maxsize=12)
+def deploy(bundle: Bundle, calibration: str) -> Deployment:
+    """Calibrate a bundle, or return the result of having done so."""
+    return Deployment(bundle, calibration)

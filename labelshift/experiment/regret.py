@@ -1,0 +1,133 @@
+"""Scoring one learner on one stream: its error, its regret and the bound on that regret."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from labelshift.arrays import Floats, Ints
+from labelshift.experiment.course import N_MARKS, Course, even_edges
+from labelshift.experiment.loop import play
+from labelshift.experiment.stream import Stream
+from labelshift.learners import gaptron
+from labelshift.learners.bounds import Bound
+from labelshift.learners.gaptron_comparator import comparator_losses, fit_comparator
+from labelshift.learners.protocol import Comparison, Reweighter
+from labelshift.learners.roster import Learner
+
+# A multiple of the number of marks, so that every mark ends a stratum.
+_N_STRATA = 20 * N_MARKS
+
+
+@dataclass(frozen=True)
+class Score:
+    """One run so far. Curves hold a mean per round at each mark, and NaN at marks not reached.
+
+    Attributes
+    ----------
+    curves
+        `error`, `regret` and `comparator_loss`; `bound` where there is a theorem; and for Gaptron
+        `top_class_error`.
+    priors : (n_marks, n_classes) or None
+        The weights played in the last round before each mark.
+    """
+
+    rounds_done: int
+    comparison: Comparison
+    curves: dict[str, Floats]
+    priors: Floats | None
+    bound: Bound | None
+    seconds: float
+
+
+def score(
+    learner: Learner, stream: Stream, course: Course, rng: np.random.Generator
+) -> Iterator[Score]:
+    """Run the learner, and report after every block of rounds."""
+    if isinstance(learner, gaptron.Gaptron):
+        return _score_gaptron(learner, stream, course.marks)
+    return _score_reweighter(learner, stream, course, rng)
+
+
+class _RunningMeans:
+    """Sums of per-round values, read off at the marks as the blocks pass them."""
+
+    def __init__(self, marks: Ints) -> None:
+        self._marks = marks
+        self.totals: dict[str, float] = {}
+        self.curves: dict[str, Floats] = {}
+
+    def add(self, start: int, rates: dict[str, Floats]) -> None:
+        for name, values in rates.items():
+            sums = self.totals.get(name, 0.0) + np.cumsum(values)
+            passed = _between(self._marks - 1, start, start + len(values))
+            marks = self._marks[passed]
+            curve = self.curves.get(name, np.full(len(self._marks), np.nan)).copy()
+            curve[passed] = sums[marks - 1 - start] / marks
+            self.totals[name], self.curves[name] = float(sums[-1]), curve
+
+
+def _between(rounds: Ints, start: int, stop: int) -> slice:
+    return slice(*np.searchsorted(rounds, [start, stop]))
+
+
+def _score_reweighter(
+    learner: Reweighter, stream: Stream, course: Course, rng: np.random.Generator
+) -> Iterator[Score]:
+    """Regret in expected loss on the stream's pool.
+
+    Up to 10,000 rounds every round is evaluated. Beyond that, one round at a random place stands
+    for each of 10,000 strata, since a fixed stride would alias with periodic shifts. The comparator
+    is scored on the same rounds, so that most of the sampling noise cancels.
+    """
+    marks, comparison = course.marks, learner.comparison
+    edges = even_edges(course.n_rounds, _N_STRATA)
+    sampled, widths = rng.integers(edges[:-1], edges[1:]), np.diff(edges)
+    weighted_mixes = course.schedule(sampled) * widths[:, None]
+    mixes_so_far = np.cumsum(weighted_mixes, axis=0)[np.searchsorted(edges[1:], marks)]
+    best = np.sum(course.comparator(comparison).class_losses * mixes_so_far, axis=1) / marks
+
+    means, seconds = _RunningMeans(marks), 0.0
+    priors = np.full((len(marks), course.pool.n_classes), np.nan)
+    for checkpoint in play(learner, stream):
+        start, stop, played = checkpoint.start, checkpoint.stop, checkpoint.priors
+        assert played is not None
+        here, passed = _between(sampled, start, stop), _between(marks - 1, start, stop)
+        by_class = course.class_losses(comparison, played[sampled[here] - start])
+        losses = np.zeros(stop - start)
+        losses[sampled[here] - start] = np.sum(by_class * weighted_mixes[here], axis=1)
+        means.add(start, checkpoint.rates | {"loss": losses})
+        if passed.stop > passed.start:
+            priors = priors.copy()
+            priors[passed] = played[marks[passed] - 1 - start]
+        seconds += checkpoint.seconds
+        bound = learner.bound()
+        curves = {
+            "error": means.curves["error"],
+            "regret": means.curves["loss"] - best,
+            "comparator_loss": best,
+        }
+        if bound is not None:
+            curves["bound"] = bound.at(marks)
+        yield Score(stop, comparison, curves, priors, bound, seconds)
+
+
+def _score_gaptron(learner: gaptron.Gaptron, stream: Stream, marks: Ints) -> Iterator[Score]:
+    """Regret in expected mistakes, against weights fitted once to the whole stream."""
+    pool, batch_size = stream.pool, stream.rows.shape[1]
+    features = gaptron.features(pool.posteriors)
+    uses = np.bincount(stream.rows.ravel(), minlength=len(features))
+    comparator = fit_comparator(learner, features, pool.labels, uses)
+    row_losses = comparator_losses(comparator, features, pool.labels, learner.state.smooth)
+
+    means, seconds = _RunningMeans(marks), 0.0
+    for checkpoint in play(learner, stream):
+        losses = row_losses[stream.rows[checkpoint.start : checkpoint.stop]].mean(axis=1)
+        means.add(checkpoint.start, checkpoint.rates | {"comparator_loss": losses})
+        seconds += checkpoint.seconds
+        bound = learner.bound(comparator, means.totals["gap"] * batch_size)
+        curves = dict(means.curves)
+        gaps = np.maximum(curves.pop("gap"), 0.0)
+        curves["regret"] = curves.pop("expected_error") - curves["comparator_loss"]
+        curves["bound"] = bound.at(marks) + (gaps if learner.needs_measured_gaps else 0)
+        yield Score(checkpoint.stop, learner.comparison, curves, None, bound, seconds)

@@ -1,0 +1,128 @@
+"""A race's results so far, gathered over its seeds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from labelshift.arrays import Bools, Floats
+from labelshift.experiment.course import Course
+from labelshift.experiment.regret import Score
+from labelshift.experiment.settings import Settings
+from labelshift.learners.bounds import Bound, GaptronBound, GradientBound
+from labelshift.learners.protocol import Comparison
+from labelshift.learners.roster import Entrant
+
+
+@dataclass(frozen=True)
+class Lane:
+    """One learner's results.
+
+    Attributes
+    ----------
+    curves
+        As in `Score`, but (n_seeds, n_marks).
+    priors : (n_marks, n_classes) or None
+        The weights that it played under the first seed.
+    says_nothing : (n_marks,)
+        Where the bound allows a loss that needs no learning: a reweighting learner may be wrong
+        in every round, or Gaptron may do as badly as uniform guessing.
+    """
+
+    entrant: Entrant
+    comparison: Comparison
+    curves: dict[str, Floats]
+    priors: Floats | None
+    bound: Bound | None
+    says_nothing: Bools
+    seconds: float
+
+    def mean(self, curve: str) -> Floats:
+        """A curve's mean over the seeds."""
+        mean: Floats = self.curves[curve].mean(axis=0)
+        return mean
+
+    def final(self, curve: str) -> float | None:
+        """That mean at the last round, or None where the learner has no such figure."""
+        value = self.mean(curve)[-1] if curve in self.curves else np.nan
+        return None if np.isnan(value) else float(value)
+
+    def remarks(self) -> list[str]:
+        """What a reader of the bound at the last round should know."""
+        remarks = []
+        if self.says_nothing[-1]:
+            allowed = "do worse than guessing" if self.entrant.hears_back else "be always wrong"
+            remarks.append(f"The bound says nothing: it would let the learner {allowed}.")
+        if isinstance(self.bound, GradientBound) and self.bound.outgrown:
+            remarks.append(
+                f"The run met a gradient of length {self.bound.largest_gradient:.4g}, above the "
+                f"estimate L = {self.bound.lipschitz:.4g}. The bound uses the larger one."
+            )
+        if isinstance(self.bound, GaptronBound) and self.bound.gap_total is not None:
+            remarks.append(
+                "The step is above the theory's, so the surrogate gaps may be positive. The bound "
+                "includes their measured sum, and is no longer known in advance."
+            )
+        return remarks
+
+    def report(self, n_rounds: int) -> dict[str, Any]:
+        """The figures at the last round, fit for JSON."""
+        errors, bound = self.curves["error"][:, -1], self.final("bound")
+        constants = self.bound.explain(n_rounds).constants if self.bound else ()
+        return {
+            "feedback": self.entrant.feedback.value,
+            "error": self.final("error"),
+            "error_sd": float(errors.std(ddof=1)) if len(errors) > 1 else None,
+            "top_class_error": self.final("top_class_error"),
+            "regret": self.final("regret"),
+            "bound": bound,
+            "bound_says_nothing": None if bound is None else bool(self.says_nothing[-1]),
+            "regret_measure": self.comparison.value,
+            "comparator_loss": self.final("comparator_loss"),
+            "seconds": self.seconds,
+            "constants": {constant.key: constant.value for constant in constants},
+            "remarks": self.remarks(),
+        }
+
+
+@dataclass(frozen=True)
+class Standings:
+    """The lanes that have started, in the order in which the learners were named."""
+
+    bundle_id: str
+    class_names: tuple[str, ...]
+    settings: Settings
+    course: Course
+    lanes: tuple[Lane, ...]
+
+
+def gather(entrant: Entrant, scores: Sequence[Score], course: Course) -> Lane:
+    """Combine the finished seeds; while there is none, show the first as far as it has come."""
+    scores = [score for score in scores if score.rounds_done == course.n_rounds] or scores[:1]
+    first = scores[0]
+    curves = {name: np.array([score.curves[name] for score in scores]) for name in first.curves}
+    says_nothing = np.zeros(len(course.marks), dtype=bool)
+    if first.bound is not None:
+        trivial_loss = 1 - 1 / course.pool.n_classes if entrant.hears_back else 1
+        says_nothing = (curves["bound"] + curves["comparator_loss"]).mean(axis=0) >= trivial_loss
+    bound = _over_seeds([score.bound for score in scores])
+    if isinstance(bound, GradientBound):
+        curves["bound"][:] = bound.at(course.marks)
+    seconds = fmean(score.seconds for score in scores)
+    return Lane(entrant, first.comparison, curves, first.priors, bound, says_nothing, seconds)
+
+
+def _over_seeds(bounds: Sequence[Any]) -> Bound | None:
+    """One set of constants that gives the bound which is drawn for all the seeds."""
+    first: Bound | None = bounds[0]
+    if isinstance(first, GradientBound):
+        return replace(first, largest_gradient=max(bound.largest_gradient for bound in bounds))
+    if isinstance(first, GaptronBound):
+        return replace(
+            first,
+            squared_distance=fmean(bound.squared_distance for bound in bounds),
+            gap_total=None if first.gap_total is None else fmean(b.gap_total for b in bounds),
+        )
+    return first

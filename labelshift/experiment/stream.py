@@ -1,0 +1,54 @@
+"""The rows that arrive: in each round a label from q_t, then a pool row of that class."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from labelshift.arrays import Floats, Ints
+from labelshift.compiled import kernel
+from labelshift.core.pool import Pool
+from labelshift.experiment.shifts import Schedule
+
+_VALUES_PER_BLOCK = 1_000_000
+
+
+@dataclass(frozen=True)
+class Stream:
+    """Row numbers (n_rounds, batch_size) into a pool. One seed's learners all share it."""
+
+    pool: Pool
+    rows: Ints
+
+
+def spans(n_rounds: int, length: int) -> Iterator[tuple[int, int]]:
+    """Cut the rounds into (start, stop) blocks of this length, and at least one round."""
+    length = max(length, 1)
+    for start in range(0, n_rounds, length):
+        yield start, min(start + length, n_rounds)
+
+
+def draw_stream(
+    pool: Pool, schedule: Schedule, n_rounds: int, batch_size: int, rng: np.random.Generator
+) -> Stream:
+    """Draw every row, with replacement."""
+    rows = np.empty((n_rounds, batch_size), np.int32)
+    for start, stop in spans(n_rounds, _VALUES_PER_BLOCK // max(pool.n_classes, batch_size)):
+        draws = rng.random((stop - start, batch_size, 2))
+        _pick_rows(schedule(np.arange(start, stop)), pool.starts, draws, rows[start:stop])
+    return Stream(pool, rows)
+
+
+@kernel
+def _pick_rows(priors: Floats, starts: Ints, draws: Floats, rows: Ints) -> None:
+    for t in range(rows.shape[0]):
+        for b in range(rows.shape[1]):
+            label, left = 0, draws[t, b, 0]
+            for k in range(priors.shape[1]):
+                if priors[t, k] > 0:
+                    label = k
+                    left -= priors[t, k]
+                    if left < 0:
+                        break
+            count = starts[label + 1] - starts[label]
+            rows[t, b] = starts[label] + int(draws[t, b, 1] * count)

@@ -1,0 +1,34 @@
+"""A race's results as data frames."""
+
+import numpy as np
+import pandas as pd
+
+from labelshift.experiment.standings import Standings
+
+
+def summary_table(standings: Standings) -> pd.DataFrame:
+    """One row a learner, with its figures at the last round."""
+    n_rounds = standings.settings.n_rounds
+    reports = {lane.entrant.name: lane.report(n_rounds) for lane in standings.lanes}
+    table = pd.DataFrame.from_dict(reports, orient="index").drop(columns=["constants", "remarks"])
+    optional = dict.fromkeys(("error_sd", "top_class_error", "bound"), "float64")
+    return table.astype(optional | {"bound_says_nothing": "boolean"}).rename_axis("learner")
+
+
+def curve_table(standings: Standings) -> pd.DataFrame:
+    """One row for each learner, seed and plotted round, with that round's true prior."""
+    marks, first_seed = standings.course.marks, standings.settings.seed
+    priors = standings.course.schedule(marks - 1)
+    # The prefix also keeps a spreadsheet from reading a class name as a formula.
+    mix = {f"q_{name}": priors[:, k] for k, name in enumerate(standings.class_names)}
+    curves = ("error", "top_class_error", "regret", "bound", "comparator_loss")
+    frames = [
+        pd.DataFrame(
+            {"learner": lane.entrant.name, "seed": first_seed + index, "round": marks}
+            | {name: lane.curves[name][index] if name in lane.curves else np.nan for name in curves}
+            | mix
+        )
+        for lane in standings.lanes
+        for index in range(len(lane.curves["error"]))
+    ]
+    return pd.concat(frames, ignore_index=True)

@@ -1,0 +1,205 @@
+"""The three regret bounds, per round, each able to explain itself with a run's constants."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from labelshift.arrays import Floats, Ints
+
+
+class Constant(NamedTuple):
+    """One number of a formula: its JSON key, its LaTeX symbol and what it stands for."""
+
+    key: str
+    symbol: str
+    value: float
+    meaning: str
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """A bound in LaTeX, in symbols and with the numbers of the last round, and when it holds."""
+
+    source: str
+    formula: str
+    filled: str
+    constants: tuple[Constant, ...]
+    holds: str
+
+
+@dataclass(frozen=True)
+class GradientBound:
+    """Theorems 2 and 5 for any fixed step: 1 / (eta t) + eta L^2 / 2.
+
+    With the theory's step this is sqrt(2/T) L at t = T, but sqrt(2/t) L is no bound before then.
+    If the run met a gradient longer than the estimate of L, that length stands in for L.
+    """
+
+    theorem: int
+    step_size: float
+    lipschitz: float
+    largest_gradient: float
+
+    @property
+    def outgrown(self) -> bool:
+        """Whether the run met a gradient longer than the estimate of L."""
+        return self.largest_gradient > self.lipschitz * (1 + 1e-5)
+
+    def at(self, rounds: Ints) -> Floats:
+        """The bound after each of these numbers of rounds."""
+        return 1 / (self.step_size * rounds) + self.step_size * self._longest**2 / 2
+
+    def explain(self, n_rounds: int) -> Explanation:
+        """The formula at the last round."""
+        eta, longest = latex_number(self.step_size), latex_number(self._longest)
+        return Explanation(
+            source=f"Wu et al. (2021), Theorem {self.theorem}",
+            formula=r"\frac{1}{\eta\,t} + \frac{\eta L^2}{2}",
+            filled=rf"\frac{{1}}{{{eta} \cdot {_count(n_rounds)}}}"
+            rf" + \frac{{{eta} \cdot {longest}^2}}{{2}}",
+            constants=(
+                Constant("step_size", r"\eta", self.step_size, "the step size"),
+                Constant(
+                    "lipschitz",
+                    "L",
+                    self.lipschitz,
+                    "the longest gradient, estimated at the vertices and at random points",
+                ),
+                Constant(
+                    "largest_gradient",
+                    r"\max_t \lVert g_t \rVert",
+                    self.largest_gradient,
+                    "the longest gradient that the run met",
+                ),
+            ),
+            holds="It holds in expectation, if the loss is convex in p, against the best fixed p "
+            "above the floor of a tenth of the training mix.",
+        )
+
+    @property
+    def _longest(self) -> float:
+        return self.largest_gradient if self.outgrown else self.lipschitz
+
+
+@dataclass(frozen=True)
+class HistoryBound:
+    """Theorem 3 with delta = 0: 2 L ln t / t + 4 L c sqrt(M ln t / t)."""
+
+    lipschitz: float
+    estimate_range: float
+    n_classes: int
+
+    def at(self, rounds: Ints) -> Floats:
+        """The bound, or NaN in the first rounds, where 1 - 2M t^-7 is not yet positive."""
+        rate = np.log(rounds) / rounds
+        values = self.lipschitz * (
+            2 * rate + 4 * self.estimate_range * np.sqrt(self.n_classes * rate)
+        )
+        return np.where(rounds.astype(float) ** 7 > 2 * self.n_classes, values, np.nan)
+
+    def asymmetry_term(self, mean_distance: float) -> float:
+        """What the general theorem adds when p*(q) lies this far from q on average."""
+        return 3 * self.lipschitz * mean_distance
+
+    def explain(self, n_rounds: int) -> Explanation:
+        """The formula at the last round."""
+        big_l, c = latex_number(self.lipschitz), latex_number(self.estimate_range)
+        t = _count(n_rounds)
+        return Explanation(
+            source="Wu et al. (2021), Theorem 3",
+            formula=r"\frac{2L \ln t}{t} + 4Lc\sqrt{\frac{M \ln t}{t}}",
+            filled=rf"\frac{{2 \cdot {big_l} \ln {t}}}{{{t}}}"
+            rf" + 4 \cdot {big_l} \cdot {c} \sqrt{{\frac{{{self.n_classes} \ln {t}}}{{{t}}}}}",
+            constants=(
+                Constant(
+                    "lipschitz",
+                    "L",
+                    self.lipschitz,
+                    "the longest finite-difference gradient, estimated over the whole simplex",
+                ),
+                Constant(
+                    "estimate_range",
+                    "c",
+                    self.estimate_range,
+                    "twice the largest absolute entry of the inverse confusion matrix",
+                ),
+                Constant("n_classes", "M", self.n_classes, "the number of classes"),
+            ),
+            holds="It holds with probability at least $1 - 2M t^{-7}$, if the best weights for a "
+            "class mix are that mix itself.",
+        )
+
+
+@dataclass(frozen=True)
+class GaptronBound:
+    """Gaptron's allowance per row: u^2 / (2 eta n) + gamma (K - 1) / K, after n rows.
+
+    A step above the theory's can make the surrogate gaps positive. `gap_total` is then their
+    measured sum (zero if that is negative), which the drawn bound includes.
+    """
+
+    step_size: float
+    exploration: float
+    squared_distance: float
+    n_classes: int
+    batch_size: int
+    gap_total: float | None
+
+    def at(self, rounds: Ints) -> Floats:
+        """The allowance, without any measured gaps."""
+        travel = self.squared_distance / (2 * self.step_size * rounds * self.batch_size)
+        return travel + self.exploration * (self.n_classes - 1) / self.n_classes
+
+    def explain(self, n_rounds: int) -> Explanation:
+        """The formula at the last round."""
+        rows, k = _count(n_rounds * self.batch_size), self.n_classes
+        formula = r"\frac{\lVert U - W_1 \rVert^2}{2 \eta\, n}"
+        filled = (
+            rf"\frac{{{latex_number(self.squared_distance)}}}"
+            rf"{{2 \cdot {latex_number(self.step_size)} \cdot {rows}}}"
+        )
+        constants = [
+            Constant("step_size", r"\eta", self.step_size, "the step size"),
+            Constant(
+                "squared_distance",
+                r"\lVert U - W_1 \rVert^2",
+                self.squared_distance,
+                "how far the comparator, fitted in hindsight, lies from the starting weights",
+            ),
+            Constant("n_rows", "n", n_rounds * self.batch_size, "the rows seen, one at a time"),
+        ]
+        holds = "It holds at every round for the expected mistakes, on any stream."
+        if self.exploration:
+            formula += r" + \gamma \frac{K - 1}{K}"
+            filled += rf" + {latex_number(self.exploration)} \cdot \frac{{{k - 1}}}{{{k}}}"
+            constants += [
+                Constant("exploration", r"\gamma", self.exploration, "the least rate of guessing"),
+                Constant("n_classes", "K", k, "the number of classes"),
+            ]
+            holds = "It holds for the mean over the learner's own guesses, not in every run."
+        if self.gap_total is not None:
+            formula += r" + \frac{G}{n}"
+            filled += rf" + \frac{{{latex_number(self.gap_total)}}}{{{rows}}}"
+            meaning = "the measured sum of the surrogate gaps, or zero if it is negative"
+            constants.append(Constant("gap_total", "G", self.gap_total, meaning))
+        return Explanation("van der Hoeven (2020), Lemma 1", formula, filled, (*constants,), holds)
+
+
+Bound: TypeAlias = GradientBound | HistoryBound | GaptronBound
+
+
+def latex_number(value: float) -> str:
+    r"""Four significant digits, in LaTeX.
+
+    >>> latex_number(0.00002345), latex_number(12345.6)
+    ('2.345 \\times 10^{-5}', '12{,}346')
+    """
+    if abs(value) >= 1000:
+        return _count(round(value))
+    digits, _, exponent = f"{value:.4g}".partition("e")
+    return rf"{digits} \times 10^{{{int(exponent)}}}" if exponent else digits
+
+
+def _count(number: int) -> str:
+    return f"{number:,}".replace(",", "{,}")

@@ -1,0 +1,31 @@
+"""Weights that are given, not learned: the unadapted classifier and the told references."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from labelshift.arrays import Floats, Ints
+from labelshift.learners.protocol import Comparison
+
+
+class Scripted:
+    """Plays `script(rounds)`, whatever it sees."""
+
+    comparison = Comparison.ZERO_ONE
+
+    def __init__(self, script: Callable[[Ints], Floats]) -> None:
+        self._script = script
+        self._round = 0
+
+    def advance(self, posteriors: Floats) -> Floats:
+        """Return the next rounds' weights."""
+        start, self._round = self._round, self._round + len(posteriors)
+        return self._script(np.arange(start, self._round))
+
+    def bound(self) -> None:
+        """No theorem applies."""
+
+
+def fixed(prior: Floats) -> Scripted:
+    """Plays the same weights in every round."""
+    return Scripted(lambda rounds: np.tile(prior, (len(rounds), 1)))

@@ -1,0 +1,178 @@
+"""The learners by name: what each is called, what it is told, and how to make one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum
+from functools import partial
+from typing import TypeAlias
+
+import numpy as np
+
+from labelshift.arrays import Floats, Ints
+from labelshift.core.classifier import Classifier
+from labelshift.errors import InputError
+from labelshift.learners.gaptron import Gaptron
+from labelshift.learners.history import FollowTheHistory
+from labelshift.learners.ogd import GradientDescent
+from labelshift.learners.protocol import Reweighter
+from labelshift.learners.references import Scripted, fixed
+
+Learner: TypeAlias = Reweighter | Gaptron
+
+
+class Feedback(Enum):
+    """What a learner is told."""
+
+    NOTHING = "nothing"
+    UNLABELLED = "no labels"
+    LABELS = "every label"
+    BANDIT = "right or wrong"
+    TRUE_MIX = "the true mix"
+
+
+@dataclass(frozen=True)
+class Briefing:
+    """What a learner is made from. Only the references read the last three."""
+
+    classifier: Classifier
+    n_rounds: int
+    batch_size: int
+    ogd_step_scale: float
+    gaptron_step_scale: float
+    rng: np.random.Generator
+    true_priors: Callable[[Ints], Floats]
+    mean_prior: Floats
+    best_fixed_prior: Callable[[], Floats]
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """A learner's name as given, its title on pages, and one sentence on what it does."""
+
+    name: str
+    title: str
+    feedback: Feedback
+    description: str
+    make: Callable[[Briefing], Learner]
+
+    @property
+    def hears_back(self) -> bool:
+        """Whether it learns from outcomes, which gives it a regret of another kind."""
+        return self.feedback in (Feedback.LABELS, Feedback.BANDIT)
+
+
+def _descent(briefing: Briefing, finite_differences: bool) -> Learner:
+    return GradientDescent(
+        briefing.classifier,
+        briefing.n_rounds,
+        briefing.ogd_step_scale,
+        finite_differences=finite_differences,
+    )
+
+
+def _gaptron(briefing: Briefing, bandit: bool) -> Learner:
+    return Gaptron(
+        briefing.classifier.n_classes,
+        briefing.n_rounds,
+        briefing.batch_size,
+        briefing.gaptron_step_scale,
+        briefing.rng,
+        bandit=bandit,
+    )
+
+
+ENTRANTS = {
+    entrant.name: entrant
+    for entrant in (
+        Entrant(
+            "base",
+            "Base",
+            Feedback.NOTHING,
+            "The classifier as it was trained, never adapted.",
+            lambda briefing: fixed(briefing.classifier.source_prior),
+        ),
+        Entrant(
+            "fth",
+            "FTH",
+            Feedback.UNLABELLED,
+            "Follow the history: reweights by the mean of all earlier estimates of the mix.",
+            lambda briefing: FollowTheHistory(briefing.classifier, briefing.batch_size),
+        ),
+        Entrant(
+            "ogd",
+            "OGD",
+            Feedback.UNLABELLED,
+            "Online gradient descent on the weights, along the gradient of a smooth surrogate.",
+            partial(_descent, finite_differences=False),
+        ),
+        Entrant(
+            "ogd-fd",
+            "OGD-FD",
+            Feedback.UNLABELLED,
+            "Online gradient descent on the weights, along finite differences of the 0-1 loss.",
+            partial(_descent, finite_differences=True),
+        ),
+        Entrant(
+            "gaptron",
+            "Gaptron",
+            Feedback.LABELS,
+            "Learns a linear model on the classifier's outputs, and guesses where it is unsure.",
+            partial(_gaptron, bandit=False),
+        ),
+        Entrant(
+            "gaptron-bandit",
+            "Bandit Gaptron",
+            Feedback.BANDIT,
+            "Gaptron that hears only whether its guess was right, so it must keep exploring.",
+            partial(_gaptron, bandit=True),
+        ),
+        Entrant(
+            "oracle",
+            "Oracle",
+            Feedback.TRUE_MIX,
+            "A reference that reweights by each round's true mix.",
+            lambda briefing: Scripted(briefing.true_priors),
+        ),
+        Entrant(
+            "mean-prior",
+            "Mean prior",
+            Feedback.TRUE_MIX,
+            "A reference that reweights by the true mix averaged over the whole run.",
+            lambda briefing: fixed(briefing.mean_prior),
+        ),
+        Entrant(
+            "best-fixed",
+            "Best fixed",
+            Feedback.TRUE_MIX,
+            "A reference that plays the best fixed weights in hindsight.",
+            lambda briefing: fixed(briefing.best_fixed_prior()),
+        ),
+    )
+}
+
+
+def find_entrant(name: str) -> Entrant:
+    """Look a learner up by name.
+
+    >>> find_entrant("window:1000").title
+    'Window 1,000'
+    """
+    if name in ENTRANTS:
+        return ENTRANTS[name]
+    family, _, argument = name.partition(":")
+    if family != "window":
+        raise InputError(f"There is no learner {name!r}. Choose {', '.join(ENTRANTS)} or window:W.")
+    if not (argument.isdecimal() and len(argument) < 19 and int(argument) > 0):
+        raise InputError(
+            f"The learner {name!r} needs a window of one round or more, as in window:100."
+        )
+    window = int(argument)
+    return Entrant(
+        name,
+        f"Window {window:,}",
+        Feedback.UNLABELLED,
+        f"FTH with a short memory: the mean of the estimates of the last {window:,} rounds.",
+        lambda briefing: FollowTheHistory(
+            briefing.classifier, briefing.batch_size, min(window, briefing.n_rounds)
+        ),
+    )
