@@ -1,0 +1,36 @@
+"""The `labelshift` command."""
+
+import sys
+from collections.abc import Sequence
+
+import click
+
+from labelshift.cli import app, build, bundles, race
+from labelshift.errors import InputError
+
+
+@click.group(
+    commands=[app.command, bundles.command, race.command, build.command],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(package_name="labelshift-lab")
+def labelshift() -> None:
+    """Race online learners against their regret bounds under label shift."""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command. Bad input exits with status 2 and one message on standard error."""
+    try:
+        labelshift.main(arguments, prog_name="labelshift", standalone_mode=False)
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message())
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "labelshift"
+        click.echo(f"Error: {error.format_message()} See `{command} --help`.", err=True)
+        sys.exit(2)
+    except InputError as error:
+        click.echo(f"Error: {error}", err=True)
+        sys.exit(2)
+    except click.Abort:
+        click.echo("Stopped.", err=True)
+        sys.exit(130)

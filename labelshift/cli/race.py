@@ -1,0 +1,85 @@
+"""`labelshift race`."""
+
+from typing import Any
+
+import click
+
+from labelshift.api.racing import race
+from labelshift.cli.output import json_option, print_json, print_table, progress_bar
+from labelshift.core.calibration import METHODS
+from labelshift.experiment.settings import POOLS, Settings
+from labelshift.learners.roster import ENTRANTS
+from labelshift.plots.style import per_round
+
+
+@click.command("race", context_settings={"show_default": True})
+@click.argument("bundle")
+@click.option(
+    "--shift",
+    default=Settings.shift,
+    help="constant, monotone, periodic:P, exponential:K, sine, bernoulli or a trajectory file.",
+)
+@click.option(
+    "--classes",
+    metavar="A,B",
+    help="The two dominant classes, by name or index.  [default: the most confused pair]",
+)
+@click.option("--rounds", "n_rounds", default=Settings.n_rounds, help="The number of rounds T.")
+@click.option("--batch", "batch_size", default=Settings.batch_size, help="Rows in each round.")
+@click.option("--seeds", "n_seeds", default=Settings.n_seeds, help="Streams to average over.")
+@click.option("--seed", default=Settings.seed, help="The first stream's seed.")
+@click.option(
+    "--learners",
+    metavar="LIST",
+    default=",".join(Settings.learners),
+    help=f"With commas, from {', '.join(ENTRANTS)} and window:W.",
+)
+@click.option(
+    "--stream-from",
+    type=click.Choice(POOLS),
+    default=Settings.stream_from,
+    help="The theorems apply exactly to the validation rows.",
+)
+@click.option(
+    "--calibration",
+    type=click.Choice(METHODS),
+    default=Settings.calibration,
+    help="Fitted on the validation rows.",
+)
+@click.option("--ogd-step-scale", default=Settings.ogd_step_scale, help="Times the theory's step.")
+@click.option("--gaptron-step-scale", default=Settings.gaptron_step_scale, help="Likewise.")
+@json_option
+def command(bundle: str, as_json: bool, **settings: Any) -> None:
+    """Race learners on BUNDLE, an id from `list` or the path of a bundle file."""
+    with progress_bar("Racing") as progress:
+        report = race(bundle, progress=progress, **settings).to_dict()
+    if as_json:
+        print_json(report)
+        return
+    n_seeds, learners = len(report["seeds"]), report["learners"]
+    means = f", means over {n_seeds} seeds" if n_seeds > 1 else ""
+    click.echo(f"{report['bundle']}: {report['rounds']:,} rounds{means}\n")
+    numeric = ("Error", "Top class", "Regret", "Bound", "Seconds")
+    print_table(("Learner", "Is told", *numeric), map(_row, learners, learners.values()), numeric)
+    click.echo("\nRegret and bounds are per round.")
+    measured: dict[str, list[str]] = {}
+    for name, figures in learners.items():
+        measured.setdefault(figures["regret_measure"], []).append(name)
+    for measure, names in measured.items():
+        click.echo(f"{', '.join(names)}: {measure}.")
+    for name, figures in learners.items():
+        for remark in figures["remarks"]:
+            click.echo(f"{name}: {remark}")
+
+
+def _row(name: str, figures: dict[str, Any]) -> list[str]:
+    top_class, bound = figures["top_class_error"], figures["bound"]
+    return [
+        name,
+        figures["feedback"],
+        f"{figures['error']:.2%}",
+        "" if top_class is None else f"{top_class:.2%}",
+        per_round(figures["regret"]),
+        "" if bound is None else per_round(bound),
+        f"{figures['seconds']:.3f}",
+    ]

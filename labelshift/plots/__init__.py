@@ -1,0 +1,1 @@
+"""Results as pictures. The only place that imports Plotly."""

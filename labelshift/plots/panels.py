@@ -1,0 +1,147 @@
+"""What a race's charts hold. The Plotly figure and the live player both draw these panels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from labelshift.arrays import Floats, Ints
+from labelshift.experiment.standings import Lane, Standings
+from labelshift.learners.protocol import Comparison
+from labelshift.plots.style import CLASS_COLOURS, GREY, Pen, learner_pen, per_round
+
+# A running mean is wild in its first rounds, which would otherwise set the scale.
+_SETTLING_SHARE = 0.05
+_LOSSES = {
+    Comparison.ZERO_ONE: "0-1 loss vs best fixed weights",
+    Comparison.FLOORED_ZERO_ONE: "0-1 loss vs best fixed weights",
+    Comparison.FLOORED_SURROGATE: "Surrogate loss vs best fixed weights",
+    Comparison.HINGE: "Mistakes vs a linear model's hinge loss",
+    Comparison.SMOOTH_HINGE: "Mistakes vs a linear model's smooth hinge",
+}
+
+
+@dataclass(frozen=True)
+class Series:
+    """A line with a value at each mark (NaN for none), and perhaps a band around it."""
+
+    label: str
+    pen: Pen
+    values: Floats
+    band: tuple[Floats, Floats] | None = None
+
+
+@dataclass(frozen=True)
+class Panel:
+    """One chart over the rounds. `kind` is `mix`, `error` or `regret`; the first two are shares."""
+
+    kind: str
+    title: str
+    note: str
+    series: tuple[Series, ...]
+    y_range: tuple[float, float]
+    warning: str = ""
+
+
+def race_panels(standings: Standings) -> list[Panel]:
+    """The mix, everyone's error, then regret: a panel for each bound, and one for the rest."""
+    lanes = standings.lanes
+    bounded = sorted((lane for lane in lanes if lane.bound), key=lambda x: x.entrant.hears_back)
+    regrets = [_regret_panel(lane) for lane in bounded]
+    unbounded = [lane for lane in lanes if not lane.bound]
+    # The base classifier is in most races only as a level for the errors, which needs no panel.
+    if any(lane.entrant.name != "base" for lane in unbounded) or not bounded:
+        series = tuple(_over_seeds(lane, "regret", lane.entrant.title) for lane in unbounded)
+        note = _LOSSES[Comparison.ZERO_ONE]
+        regrets.append(Panel("regret", "Regret without a theorem", note, series, _fit(series, 0)))
+    return [_mix_panel(standings), _error_panel(standings), *regrets]
+
+
+def leading_classes(priors: Floats) -> Ints:
+    """All classes, from those whose share peaks highest in these priors (n, n_classes)."""
+    return np.argsort(-priors.max(axis=0).round(4), kind="stable")
+
+
+def class_colours(priors: Floats) -> dict[int, str]:
+    """Colours for the two or three leading classes. The rest are drawn together, in grey."""
+    order, peaks = leading_classes(priors), np.sort(priors.max(axis=0))[::-1]
+    third_stands_out = len(order) <= 3 or peaks[2] > peaks[3] + 0.01
+    colours: dict[int, str] = {}
+    for k in [*sorted(order[:2]), *order[2:3][: int(third_stands_out)]]:
+        # Starting from the class's own number keeps most colours as the leaders change.
+        choices = np.roll(CLASS_COLOURS, -k)
+        colours[int(k)] = next(str(c) for c in choices if c not in colours.values())
+    return colours
+
+
+def _mix_panel(standings: Standings) -> Panel:
+    course, names = standings.course, standings.class_names
+    widths = np.diff(course.marks, prepend=0)[:, None]
+    shares = np.diff(course.mean_priors * course.marks[:, None], axis=0, prepend=0) / widths
+    low, high = course.lowest_priors, course.highest_priors
+    colours = class_colours(high)
+    series = [
+        Series(names[k], Pen(colour), shares[:, k], (low[:, k], high[:, k]))
+        for k, colour in colours.items()
+    ]
+    if rest := [k for k in range(len(names)) if k not in colours]:
+        label = f"{len(rest)} others, each" if len(rest) > 1 else names[rest[0]]
+        band = low[:, rest].min(axis=1), high[:, rest].max(axis=1)
+        series.append(Series(label, Pen(GREY), shares[:, rest].mean(axis=1), band))
+    top = min(1.1 * float(high.max()), 1.02)
+    return Panel("mix", "True class mix q", "", tuple(series), (0.0, top))
+
+
+def _error_panel(standings: Standings) -> Panel:
+    series = []
+    for lane in standings.lanes:
+        title = lane.entrant.title
+        if "top_class_error" in lane.curves:
+            dotted = Pen(learner_pen(lane.entrant.name).colour, "dot")
+            series.append(_over_seeds(lane, "error", f"{title}, as played"))
+            series.append(Series(f"{title}, top class", dotted, lane.mean("top_class_error")))
+        else:
+            series.append(_over_seeds(lane, "error", title))
+    n_seeds = max((len(lane.curves["error"]) for lane in standings.lanes), default=1)
+    note = "Share of mistakes so far, on one shared stream"
+    if n_seeds > 1:
+        note += f" a seed; bands span {n_seeds} seeds"
+    low, high = _fit(series)
+    return Panel("error", "Running error", note, tuple(series), (max(low, -high / 50), high))
+
+
+def _regret_panel(lane: Lane) -> Panel:
+    regret, bound = _over_seeds(lane, "regret", "Regret"), lane.mean("bound")
+    title, note = f"{lane.entrant.title}: regret per round", _LOSSES[lane.comparison]
+    dashed = Series("Bound", Pen(regret.pen.colour, "dash"), bound)
+    known = np.flatnonzero(~np.isnan(bound))
+    if not len(known):
+        return Panel(
+            "regret", title, note, (regret,), _fit([regret], 0), "Too few rounds for a bound"
+        )
+    latest = float(bound[known[-1]])
+    if lane.says_nothing[known[-1]]:
+        y_range = _fit([regret], 0)
+        where = ", far off the chart," if latest > 2 * y_range[1] else ","
+        warning = f"Its bound, {per_round(latest)}{where} says nothing"
+        return Panel("regret", title, note, (regret, dashed), y_range, warning)
+    return Panel("regret", title, note, (regret, dashed), _fit([regret], 0, min(2 * latest, 1.0)))
+
+
+def _over_seeds(lane: Lane, curve: str, label: str) -> Series:
+    runs = lane.curves[curve]
+    band = (runs.min(axis=0), runs.max(axis=0)) if len(runs) > 1 else None
+    return Series(label, learner_pen(lane.entrant.name), lane.mean(curve), band)
+
+
+def _fit(series: Sequence[Series], *included: float) -> tuple[float, float]:
+    """A range for the settled part of the lines and the later part of their bands."""
+    values = list(included)
+    for line in series:
+        n_known = np.count_nonzero(~np.isnan(line.values))
+        values.extend(line.values[int(_SETTLING_SHARE * n_known) : n_known])
+        for edge in line.band or ():
+            values.extend(edge[n_known // 4 : n_known])
+    low, high = (min(values), max(values)) if values else (0.0, 0.2)
+    margin = max(0.08 * (high - low), 0.001)
+    return float(low - margin), float(high + margin)

@@ -1,0 +1,111 @@
+"""A race as one Plotly figure."""
+
+import math
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+from plotly.subplots import make_subplots
+
+from labelshift.arrays import Ints
+from labelshift.experiment.standings import Standings
+from labelshift.plots.panels import Panel, Series, race_panels
+from labelshift.plots.style import GREY, plain, translucent
+
+_ROW_HEIGHTS = {"mix": 130, "error": 280, "regret": 200}
+_GAP = 125
+
+
+def race_figure(standings: Standings, n_columns: int = 2) -> go.Figure:
+    """The mix and the error across the full width, then the regret panels in columns."""
+    panels = race_panels(standings)
+    n_regrets = len(panels) - 2
+    n_columns = min(n_columns, n_regrets)
+    cells = [(1, 1), (2, 1)] + [(3 + i // n_columns, 1 + i % n_columns) for i in range(n_regrets)]
+    n_regret_rows = math.ceil(n_regrets / n_columns)
+    heights = [_ROW_HEIGHTS[kind] for kind in ["mix", "error"] + ["regret"] * n_regret_rows]
+    specs: list[list[Any]] = [[None] * n_columns for _ in heights]
+    for row, column in cells:
+        specs[row - 1][column - 1] = {"colspan": n_columns if row <= 2 else 1}
+    plot_height = sum(heights) + _GAP * (len(heights) - 1)
+    figure = make_subplots(
+        len(heights),
+        n_columns,
+        specs=specs,
+        row_heights=heights,
+        vertical_spacing=_GAP / plot_height,
+        horizontal_spacing=0.09,
+    )
+    for panel, (row, column) in zip(panels, cells, strict=True):
+        _draw_panel(figure, panel, standings.course.marks, row, column)
+    figure.update_xaxes(matches="x", range=[0, standings.course.n_rounds], title="Round")
+    figure.update_xaxes(title_standoff=4)
+    return figure.update_layout(
+        template="plotly_white",
+        height=plot_height + 200,
+        margin={"l": 60, "r": 20, "t": 60, "b": 140},
+        hovermode="x unified",
+        legend={"orientation": "h", "y": -60 / plot_height, "yanchor": "top"},
+    )
+
+
+def _draw_panel(figure: go.Figure, panel: Panel, marks: Ints, row: int, column: int) -> None:
+    is_regret = panel.kind == "regret"
+    for series in panel.series:
+        # Regret lines take their colours from the error panel, whose legend names them.
+        traces = _traces(series, marks, ".4f" if is_regret else ".2%", in_legend=not is_regret)
+        figure.add_traces(traces, rows=row, cols=column)
+    figure.update_yaxes(
+        range=panel.y_range,
+        tickformat=None if is_regret else ".1~%",
+        zerolinecolor=translucent(GREY, 0.6),
+        row=row,
+        col=column,
+    )
+    has_bound = is_regret and panel.series[-1].label == "Bound"
+    remark = f"<b>{panel.warning}</b>" if panel.warning else "Dashed: its bound" * has_bound
+    notes = "".join(
+        f"<br><span style='font-size:12px'>{t}</span>" for t in (panel.note, remark) if t
+    )
+    figure.add_annotation(
+        text=f"<b>{panel.title}</b>{notes}",
+        xref="x domain",
+        yref="y domain",
+        x=0,
+        y=1,
+        xanchor="left",
+        yanchor="bottom",
+        align="left",
+        showarrow=False,
+        font_size=14,
+        row=row,
+        col=column,
+    )
+
+
+def _traces(series: Series, marks: Ints, number: str, in_legend: bool) -> list[go.Scatter]:
+    label, traces = plain(series.label), []
+    if series.band is not None:
+        low, high = series.band
+        band = go.Scatter(
+            x=np.append(marks, marks[::-1]),
+            y=np.append(high, low[::-1]),
+            mode="none",
+            fill="toself",
+            fillcolor=translucent(series.pen.colour, 0.18),
+            hoverinfo="skip",
+            legendgroup=label,
+            showlegend=False,
+        )
+        traces.append(band)
+    line = go.Scatter(
+        x=marks,
+        y=series.values,
+        name=label,
+        mode="lines" if len(marks) > 1 else "markers",
+        line={"color": series.pen.colour, "dash": series.pen.dash, "width": 2},
+        hovertemplate=f"%{{y:{number}}}",
+        legendgroup=label,
+        showlegend=in_legend,
+    )
+    return [*traces, line]

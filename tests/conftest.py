@@ -1,0 +1,42 @@
+import os
+from pathlib import Path
+
+import pytest
+
+import labelshift as ls
+from labelshift.cli import main
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Keep every test away from the user's own bundles."""
+    monkeypatch.setenv("LABELSHIFT_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+@pytest.fixture(scope="session")
+def test_data():
+    folder = os.environ.get("LABELSHIFT_TEST_DATA")
+    if not folder:
+        pytest.skip("LABELSHIFT_TEST_DATA is unset, so the authors' CIFAR-10 outputs are missing")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def cifar(test_data):
+    return ls.load_bundle(test_data / "cifar10-resnet18.npz")
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run a command line. Returns its exit status, standard output and standard error."""
+
+    def run(*arguments):
+        try:
+            main([str(argument) for argument in arguments])
+            status = 0
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capsys.readouterr()
+
+    return run

@@ -1,0 +1,91 @@
+import json
+import socket
+
+import numpy as np
+import pytest
+
+import labelshift as ls
+from tests import samples
+
+BUNDLE = "gaussian-mixture/exact"
+
+
+def test_race_prints_one_json_object_with_the_numbers_of_the_python_call(cli):
+    status, out, err = cli(
+        *("race", BUNDLE, "--shift", "periodic:50", "--classes", "top,0", "--rounds", 400),
+        *("--batch", 2, "--seeds", 2, "--seed", 3, "--learners", "base, window:20,ogd,gaptron"),
+        *("--stream-from", "validation", "--calibration", "bcts", "--json"),
+    )
+    report = json.loads(out, parse_constant=pytest.fail)
+    expected = ls.race(
+        BUNDLE,
+        shift="periodic:50",
+        classes=["Top", "Left"],
+        n_rounds=400,
+        batch_size=2,
+        n_seeds=2,
+        seed=3,
+        learners=["base", "window:20", "ogd", "gaptron"],
+        stream_from="validation",
+        calibration="bcts",
+    ).summary()
+    assert (status, err, report["rounds"]) == (0, "", 400)
+    assert list(report["learners"]) == list(expected.index)
+    for name, figures in report["learners"].items():
+        assert (figures["error"], figures["regret"]) == tuple(
+            expected.loc[name, ["error", "regret"]]
+        )
+        assert (figures["bound"] is None) == (name in ("base", "window:20"))
+        assert figures["seconds"] > 0
+    assert report["learners"]["gaptron"]["top_class_error"] < report["learners"]["gaptron"]["error"]
+
+
+def test_race_prints_a_table_that_marks_an_empty_bound(cli):
+    status, out, _ = cli("race", BUNDLE, "--rounds", 200)
+    error = ls.race(BUNDLE, n_rounds=200).summary().error["ogd"]
+    assert status == 0
+    assert f"{error:.2%}" in next(line for line in out.splitlines() if line.startswith("ogd "))
+    assert "fth: The bound says nothing" in out
+
+
+def test_list_shows_a_damaged_bundle_beside_the_rest(cli, home):
+    (home / "bundles" / "mine").mkdir(parents=True)
+    (home / "bundles" / "mine" / "broken.npz").write_text("no")
+    listed = {entry["id"]: entry for entry in json.loads(cli("list", "--json")[1])["bundles"]}
+    assert listed[BUNDLE]["accuracy"] == ls.load_bundle(BUNDLE).accuracy
+    assert (listed[BUNDLE]["available"], listed["mine/broken"]["available"]) == (True, False)
+    assert "synthetic" in cli("list")[1]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (("race", BUNDLE, "--rounds", 0), "number of rounds T is 0"),
+        (("race", BUNDLE, "--rounds", "many"), "'many' is not a valid integer"),
+        (("race", BUNDLE, "--learners", "fth,sgd"), "no learner 'sgd'"),
+        (("race", BUNDLE, "--shift", "missing.json"), "Cannot read the trajectory"),
+        (("race", "damaged.npz"), "damaged"),
+        (("race", "singular.npz"), "confusion matrix is singular"),
+        (("race", "short.npz"), "no validation rows of class '3'"),
+        (("build", "letter", "resnet18"), "has no model 'resnet18'"),
+        (("build", "fashion-mnist", "logistic"), "Give --source"),
+        (("build", "gaussian-mixture", "exact", "--out", "."), "is a folder"),
+        (("build", "gaussian-mixture", "exact", "--epochs", 0), "number of epochs is 0"),
+    ],
+)
+def test_bad_input_exits_2_with_one_message(cli, tmp_path, monkeypatch, arguments, cause):
+    monkeypatch.chdir(tmp_path)
+    made = samples.arrays()
+    np.savez("singular.npz", **made | {"val_logits": made["val_logits"] - [0, 0, 0, 99]})
+    np.savez("short.npz", **made | {"val_labels": made["val_labels"] % 3})
+    (tmp_path / "damaged.npz").write_bytes((tmp_path / "short.npz").read_bytes()[:900])
+    status, out, err = cli(*arguments, "--json")
+    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert cause in err
+
+
+def test_app_names_a_port_that_is_taken(cli):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        status, _, err = cli("app", "--port", taken.getsockname()[1])
+    assert status == 2
+    assert "Choose another --port" in err

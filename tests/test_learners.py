@@ -1,0 +1,95 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from labelshift.experiment.deployment import deploy
+from labelshift.experiment.loop import play
+from labelshift.experiment.shifts import named_schedule
+from labelshift.experiment.stream import Stream, draw_stream
+from labelshift.learners.roster import ENTRANTS, Briefing, Feedback, find_entrant
+from tests import samples, twins
+
+N_ROUNDS = 120
+NAMES = [*ENTRANTS, "window:7"]
+DEPLOYMENT = deploy(samples.bundle(n_classes=4, unbalanced=True), "temperature")
+CLASSIFIER, POOL = DEPLOYMENT.classifier, DEPLOYMENT.pool("test")
+SCHEDULE = named_schedule("periodic:40", 4, (0, 3), N_ROUNDS, seed=0)
+
+
+def make(name, batch_size=1, step_scale=1.0):
+    mean = SCHEDULE(np.arange(N_ROUNDS)).mean(axis=0)
+    rng = np.random.default_rng(7)
+    briefing = Briefing(
+        CLASSIFIER, N_ROUNDS, batch_size, step_scale, 1.0, rng, SCHEDULE, mean, lambda: mean
+    )
+    return find_entrant(name).make(briefing)
+
+
+def stream(batch_size=1, seed=0):
+    return draw_stream(POOL, SCHEDULE, N_ROUNDS, batch_size, np.random.default_rng(seed))
+
+
+def played(learner, rows, block_rounds=None):
+    """Each round's weights, or for Gaptron its chance of a mistake and its mistakes."""
+    return np.concatenate(
+        [
+            np.column_stack([*point.rates.values()]) if point.priors is None else point.priors
+            for point in play(learner, rows, block_rounds)
+        ]
+    )
+
+
+@pytest.mark.parametrize("batch_size", [1, 3])
+@pytest.mark.parametrize("name", NAMES)
+class TestEveryLearner:
+    def test_repeats_for_any_block_size(self, name, batch_size):
+        whole = played(make(name, batch_size), stream(batch_size))
+        for block_rounds in (1, 13):
+            again = played(make(name, batch_size), stream(batch_size), block_rounds)
+            assert_array_equal(again, whole)
+
+    def test_is_blind_to_later_rounds(self, name, batch_size):
+        rows, others = stream(batch_size).rows, stream(batch_size, seed=1).rows
+        changed = Stream(POOL, np.vstack([rows[:60], others[60:]]))
+        # A reweighting learner has chosen round 60's weights before it sees that round.
+        n_same = 60 if find_entrant(name).hears_back else 61
+        first, second = (played(make(name, batch_size), s) for s in (stream(batch_size), changed))
+        assert_array_equal(first[:n_same], second[:n_same])
+
+    def test_leaves_its_inputs_alone(self, name, batch_size):
+        rows = stream(batch_size)
+        shared = rows.rows, POOL.posteriors, CLASSIFIER.source_prior, CLASSIFIER.estimates
+        before = [array.copy() for array in shared]
+        played(make(name, batch_size), rows)
+        for array, copy in zip(shared, before, strict=True):
+            assert_array_equal(array, copy)
+
+
+@pytest.mark.parametrize(
+    "name", [name for name in NAMES if find_entrant(name).feedback is Feedback.UNLABELLED]
+)
+def test_a_label_free_learner_starts_at_the_source_prior_and_plays_distributions(name):
+    priors = played(make(name), stream())
+    assert_allclose(priors[0], CLASSIFIER.source_prior)
+    assert_allclose(priors.sum(axis=1), 1)
+    assert (priors >= (CLASSIFIER.floor if "ogd" in name else 0)).all()
+
+
+@pytest.mark.parametrize("batch_size", [1, 3])
+@pytest.mark.parametrize(("name", "window"), [("fth", 999), ("window:1", 1), ("window:7", 7)])
+def test_history_matches_its_twin(name, window, batch_size):
+    rows = stream(batch_size)
+    expected = twins.history(CLASSIFIER, POOL.posteriors[rows.rows], window)
+    assert_allclose(played(make(name, batch_size), rows), expected, atol=1e-12)
+
+
+@pytest.mark.parametrize(("batch_size", "step_scale"), [(1, 1.0), (3, 4.0)])
+@pytest.mark.parametrize(
+    ("name", "gradient"),
+    [("ogd", twins.surrogate_gradient), ("ogd-fd", twins.finite_difference_gradient)],
+)
+def test_descent_matches_its_twin(name, gradient, batch_size, step_scale):
+    learner, rows = make(name, batch_size, step_scale), stream(batch_size)
+    step_size = step_scale * np.sqrt(2 / N_ROUNDS) / learner.bound().lipschitz
+    expected = twins.descent(CLASSIFIER, POOL.posteriors[rows.rows], gradient, step_size)
+    assert_allclose(played(learner, rows), expected, atol=1e-5)

@@ -1,0 +1,236 @@
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import labelshift as ls
+from labelshift.data.bundle import make_bundle
+from labelshift.experiment.deployment import deploy
+from labelshift.experiment.loop import play
+from labelshift.experiment.race import Race
+from labelshift.experiment.seeding import generator
+from labelshift.experiment.settings import Settings
+from labelshift.experiment.stream import draw_stream
+from labelshift.learners.bounds import GradientBound, HistoryBound
+from labelshift.learners.history import FollowTheHistory
+from labelshift.learners.ogd import GradientDescent
+from labelshift.learners.roster import ENTRANTS
+from tests import samples, twins
+
+EVERYONE = [*ENTRANTS, "window:50"]
+BOUNDED = ["fth", "ogd", "ogd-fd", "gaptron", "gaptron-bandit"]
+SMALL = samples.bundle(n_classes=3)
+
+
+def standings(bundle, **settings):
+    race = Race(bundle, Settings(**settings))
+    assert list(race.run())[-1] == 1
+    return race.standings()
+
+
+@pytest.mark.parametrize("learner", ["fth", "ogd"])
+def test_regret_is_the_mean_expected_loss_minus_that_of_the_best_fixed_weights(learner):
+    bundle = samples.bundle(n_classes=2)
+    result = standings(bundle, learners=(learner,), n_rounds=300, shift="periodic:70")
+    course, classifier = result.course, deploy(bundle, "temperature").classifier
+    if learner == "fth":
+        player, loss, least = FollowTheHistory(classifier, 1), twins.zero_one_loss, 0
+    else:
+        player = GradientDescent(classifier, 300, 1.0, finite_differences=False)
+        loss, least = twins.surrogate_loss, 0.05
+    stream = draw_stream(course.pool, course.schedule, 300, 1, generator(0, "stream"))
+    priors = np.vstack([point.priors for point in play(player, stream)])
+    mixes = course.schedule(np.arange(300))
+    losses = [loss(course.pool, p, q) for p, q in zip(priors, mixes, strict=True)]
+    grid = [np.array([share, 1 - share]) for share in np.linspace(least, 1 - least, 1500)]
+    for t in (1, 100, 173, 300):
+        best = min(loss(course.pool, p, mixes[:t].mean(axis=0)) for p in grid)
+        expected = np.mean(losses[:t]) - best
+        assert result.lanes[0].mean("regret")[t - 1] == pytest.approx(expected, abs=5e-5)
+
+
+def test_sampled_regret_does_not_alias_with_a_period():
+    """With 40,000 rounds a stratum holds 4, so a fixed stride would meet one prior only."""
+    settings = {"learners": ("oracle",), "shift": "periodic:2"}
+    exact, sampled = (
+        standings(SMALL, n_rounds=n_rounds, **settings).lanes[0].final("regret")
+        for n_rounds in (4_000, 40_000)
+    )
+    assert exact < -0.005
+    assert sampled == pytest.approx(exact, abs=5e-4)
+
+
+@pytest.mark.parametrize("n_rounds", [3_000, 25_000])
+def test_the_best_fixed_weights_have_no_regret_and_the_mean_prior_has_some(n_rounds):
+    regrets = ls.race(SMALL, learners="best-fixed,mean-prior", n_rounds=n_rounds).summary().regret
+    assert regrets["best-fixed"] == pytest.approx(0, abs=1e-12)
+    assert regrets["mean-prior"] > 0
+
+
+@pytest.mark.parametrize("step_scale", [0.1, 1.0, 10.0])
+def test_the_gradient_bound_follows_the_step(step_scale):
+    lane = standings(SMALL, learners=("ogd",), n_rounds=400, ogd_step_scale=step_scale).lanes[0]
+    step_size = step_scale * np.sqrt(2 / 400) / lane.bound.lipschitz
+    longest = max(lane.bound.lipschitz, lane.bound.largest_gradient)
+    expected = 1 / (step_size * np.arange(1, 401)) + step_size * longest**2 / 2
+    assert_allclose(lane.mean("bound"), expected)
+    if step_scale == 1:
+        assert lane.final("bound") == pytest.approx(np.sqrt(2 / 400) * longest)
+
+
+def test_a_gradient_beyond_the_estimate_enters_the_bound():
+    bound = GradientBound(theorem=5, step_size=0.1, lipschitz=1.0, largest_gradient=2.0)
+    assert bound.outgrown
+    assert bound.at(np.array([100]))[0] == pytest.approx(0.1 + 0.05 * 4)
+
+
+def test_the_history_bound_by_hand():
+    values = HistoryBound(lipschitz=2.0, estimate_range=3.0, n_classes=4).at(np.array([1, 100]))
+    assert np.isnan(values[0])
+    assert values[1] == pytest.approx(0.184207 + 10.300637)
+
+
+@pytest.mark.parametrize("shift", ["constant", "monotone", "periodic:100", "exponential:2"])
+@pytest.mark.parametrize("bundle", ["gaussian-mixture/exact", "fashion-mnist/resnet18"])
+def test_on_the_validation_rows_mean_regret_stays_under_each_bound(bundle, shift):
+    settings = {"shift": shift, "n_rounds": 4_000, "n_seeds": 3, "stream_from": "validation"}
+    for lane in standings(ls.load_bundle(bundle), learners=tuple(BOUNDED), **settings).lanes:
+        assert (lane.mean("regret") <= lane.mean("bound")).all(), lane.entrant.name
+
+
+@pytest.mark.parametrize("batch_size", [1, 5])
+@pytest.mark.parametrize("step_scale", [0.1, 1.0, 300.0])
+def test_gaptrons_bound_holds_in_every_run_for_any_step(step_scale, batch_size):
+    settings = {"gaptron_step_scale": step_scale, "batch_size": batch_size, "n_rounds": 500}
+    lane = standings(SMALL, learners=("gaptron",), n_seeds=3, **settings).lanes[0]
+    assert (lane.curves["regret"] <= lane.curves["bound"] + 1e-9).all()
+    assert bool(lane.bound.gap_total) == (step_scale > 1)
+    assert any("measured sum" in remark for remark in lane.remarks()) == (step_scale > 1)
+
+
+# Percent error at T = 100,000 from an independent implementation.
+@pytest.mark.parametrize(
+    ("shift", "expected"),
+    [
+        ("constant", {"base": 12.42, "fth": 7.55, "window:100": 8.69, "oracle": 7.61}),
+        ("periodic:1000", {"mean-prior": 10.12, "window:1000": 11.08, "gaptron": 11.7}),
+        ("exponential:2", {"ogd": 8.95, "ogd-fd": 9.04}),
+    ],
+)
+def test_errors_on_the_authors_model(cifar, shift, expected):
+    settings = {"n_rounds": 100_000, "n_seeds": 3, "calibration": "none"}
+    errors = ls.race(cifar, shift=shift, learners=expected, **settings).summary().error
+    assert (100 * errors).to_dict() == pytest.approx(expected, abs=0.3)
+
+
+def test_bounds_on_the_authors_model(cifar):
+    settings = {"n_rounds": 100_000, "calibration": "none", "stream_from": "validation"}
+    table = ls.race(cifar, learners=BOUNDED, **settings).summary()
+    assert table.bound["ogd"] == pytest.approx(0.054, abs=0.001)
+    assert table.bound_says_nothing.tolist() == [True, False, False, False, False]
+    assert (table.regret < table.bound).all()
+
+
+@pytest.mark.parametrize("n_classes", [2, 100])
+def test_everyone_runs_on_unbalanced_classes_and_the_oracle_helps(n_classes):
+    separation = 1.5 if n_classes == 2 else 3.5
+    bundle = samples.bundle(
+        n_classes=n_classes, n_rows=2_000, unbalanced=True, separation=separation
+    )
+    classes = (n_classes - 1, 0)
+    table = ls.race(
+        bundle, learners=EVERYONE, shift="constant", classes=classes, n_rounds=600, batch_size=2
+    ).summary()
+    assert np.isfinite(table[["error", "regret"]]).all(axis=None)
+    assert table.error["oracle"] < table.error["base"]
+
+
+@pytest.mark.parametrize("n_rounds", [1, 2])
+def test_the_shortest_races(n_rounds):
+    result = ls.race(SMALL, learners=EVERYONE, n_rounds=n_rounds, shift="monotone")
+    assert (result.to_dict()["learners"]["fth"]["bound"] is None) == (n_rounds == 1)
+    assert len(result.figure().data) > len(EVERYONE)
+
+
+@pytest.mark.parametrize("calibration", ["none", "temperature", "bcts"])
+def test_a_perfect_and_certain_model_stays_perfect_under_descent(calibration):
+    labels = np.arange(60) % 3
+    logits = 1e4 * np.eye(3)[labels]
+    made = {"val_logits": logits, "val_labels": labels, "test_logits": logits}
+    bundle = make_bundle("perfect", test_labels=labels, **made)
+    table = ls.race(bundle, learners=EVERYONE, n_rounds=200, calibration=calibration).summary()
+    assert np.isfinite(table.regret).all()
+    assert table.error[["base", "ogd", "ogd-fd", "gaptron"]].tolist() == [0, 0, 0, 0]
+
+
+def test_results_depend_on_the_seed_alone():
+    def curves(**settings):
+        frame = ls.race(SMALL, n_rounds=300, **settings).curves()
+        return frame[(frame.learner == "gaptron") & (frame.seed == 5)].reset_index(drop=True)
+
+    alone = curves(learners=["gaptron"], seed=5)
+    pd.testing.assert_frame_equal(curves(learners=EVERYONE, seed=4, n_seeds=3), alone)
+    assert len(alone) == 300
+
+
+def test_a_race_in_progress_shows_the_start_of_its_final_curves():
+    race = Race(SMALL, Settings(learners=("fth",), n_rounds=10_000))
+    steps = race.run()
+    next(steps)
+    early = race.standings().lanes[0].mean("regret")
+    list(steps)
+    known = ~np.isnan(early)
+    assert 0 < known.sum() < len(known)
+    assert_allclose(early[known], race.standings().lanes[0].mean("regret")[known])
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"n_rounds": 0}, "number of rounds T is 0"),
+        ({"n_rounds": 2.5}, "whole number"),
+        ({"n_rounds": 10**7, "batch_size": 100}, "Lower the rounds"),
+        ({"n_seeds": 0}, "number of seeds"),
+        ({"seed": -1}, "The seed is -1"),
+        ({"learners": ["sgd"]}, "no learner 'sgd'. Choose base"),
+        ({"learners": ["window:0"]}, "as in window:100"),
+        ({"learners": []}, "empty"),
+        ({"shift": "wobble"}, "no shift 'wobble'"),
+        ({"shift": "periodic"}, "as in periodic:1000"),
+        ({"shift": "exponential:1"}, "2 or more"),
+        ({"classes": [0, 0]}, "two different"),
+        ({"classes": [0, 3]}, "no class 3"),
+        ({"classes": [0]}, "exactly two"),
+        ({"calibration": "platt"}, "no calibration 'platt'"),
+        ({"stream_from": "train"}, "test or validation"),
+        ({"ogd_step_scale": float("nan")}, "step scale is nan"),
+    ],
+)
+def test_bad_settings_are_refused(settings, message):
+    with pytest.raises(ls.InputError, match=message):
+        ls.race(SMALL, **settings)
+
+
+def test_a_class_without_test_rows_can_still_stream_from_validation():
+    made = samples.arrays(n_classes=3)
+    made["test_labels"] %= 2
+    bundle = make_bundle("gap", **made)
+    with pytest.raises(ls.InputError, match="no test rows of class '2'"):
+        ls.race(bundle)
+    assert ls.race(bundle, n_rounds=50, stream_from="validation").to_dict()["rounds"] == 50
+
+
+def test_classes_are_found_by_name_before_index():
+    bundle = make_bundle("named", class_names=["1", "Cat", "0"], **samples.arrays(n_classes=3))
+    deployment = deploy(bundle, "none")
+    assert deployment.class_pair(["0", " cat"]) == (2, 1)
+    assert deployment.class_pair([0, "2"]) == (0, 2)
+
+
+def test_importing_the_package_loads_nothing_heavy():
+    heavy = "{'streamlit', 'plotly', 'torch', 'sklearn', 'pandas'}"
+    code = f"import sys, labelshift; print(sorted({heavy} & sys.modules.keys()))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

@@ -1,0 +1,91 @@
+"""The mathematics again, in plain NumPy and straight from the definitions."""
+
+import numpy as np
+from scipy.optimize import brentq
+
+
+def class_means(pool, values):
+    return np.bincount(pool.labels, values) / np.bincount(pool.labels)
+
+
+def zero_one_loss(pool, prior, mix):
+    predictions = (pool.ratios * np.maximum(prior, 0)).argmax(axis=1)
+    return class_means(pool, predictions != pool.labels) @ mix
+
+
+def surrogate_loss(pool, prior, mix):
+    scores = pool.ratios * prior
+    own = scores[np.arange(len(scores)), pool.labels] / scores.sum(axis=1)
+    return class_means(pool, 1 - own) @ mix
+
+
+def surrogate_gradient(pool, prior, mix):
+    """By the complex step, which differentiates to machine precision."""
+    gradient = []
+    for unit in np.eye(len(prior)):
+        scores = pool.ratios * (prior + 1e-30j * unit)
+        own = scores[np.arange(len(scores)), pool.labels] / scores.sum(axis=1)
+        gradient.append(class_means(pool, -own.imag / 1e-30) @ mix)
+    return np.array(gradient)
+
+
+def finite_difference_gradient(pool, prior, mix):
+    step = 0.1 / len(prior)
+    weights = np.array([1, -8, 37, 37, -8, 1]) / 420
+
+    def slope(unit):
+        offsets = [j * step * unit for j in range(1, 7)]
+        ahead = [zero_one_loss(pool, prior + offset, mix) for offset in offsets]
+        behind = [zero_one_loss(pool, prior - offset, mix) for offset in offsets]
+        return weights @ np.subtract(ahead, behind) / step
+
+    return np.array([slope(unit) for unit in np.eye(len(prior))])
+
+
+def project(point, floor):
+    def excess(level):
+        return np.maximum(point - level, floor).sum() - 1
+
+    return np.maximum(point - brentq(excess, point.min() - 2, point.max() + 1, xtol=1e-15), floor)
+
+
+def estimates(classifier, posteriors):
+    """Solve C' q = e for each row's prediction, and average over the batch."""
+    one_hot = np.eye(classifier.n_classes)[posteriors.argmax(axis=2)].mean(axis=1)
+    return np.linalg.solve(classifier.confusion.T, one_hot.T).T
+
+
+def history(classifier, posteriors, window):
+    seen = estimates(classifier, posteriors)
+    means = [np.maximum(seen[max(t - window, 0) : t].mean(axis=0), 0) for t in range(1, len(seen))]
+    return np.array([classifier.source_prior] + [mean / mean.sum() for mean in means])
+
+
+def descent(classifier, posteriors, gradient, step_size):
+    path = [classifier.source_prior]
+    for mix in estimates(classifier, posteriors)[:-1]:
+        stepped = path[-1] - step_size * gradient(classifier.validation, path[-1], mix)
+        path.append(project(stepped, classifier.source_prior / 10))
+    return np.array(path)
+
+
+def gaptron(weights, inputs, labels, guesses, step_size, exploration, bandit):
+    """Smooth hinge with labels, or bandit hinge. Returns W and the chances of a mistake."""
+    weights, chances, n_classes = weights.copy(), [], len(weights)
+    units = np.eye(n_classes)
+    for x, label, guess in zip(inputs, labels, guesses, strict=True):
+        scores = weights @ x
+        top, lead = scores.argmax(), np.diff(np.sort(scores)[-2:])[0]
+        rival = np.where(np.arange(n_classes) == label, -np.inf, scores).argmax()
+        if bandit:
+            gap_map = 0 if lead > 1 / n_classes else 1 - lead
+            slope = 0 if top == label and lead > 1 / n_classes else 1
+        else:
+            gap_map = (1 - min(1, lead)) ** 2
+            slope = 2 * np.clip(1 - scores[label] + scores[rival], 0, 1)
+        guessing = max(gap_map, exploration)
+        play = (1 - guessing) * units[top] + guessing / n_classes
+        chances.append(1 - play[label])
+        importance = (guess == label) / play[label] if bandit else 1
+        weights -= step_size * importance * slope * np.outer(units[rival] - units[label], x)
+    return weights, np.array(chances)
