@@ -8,16 +8,16 @@ import numpy as np
 from labelshift.arrays import Floats, Ints
 from labelshift.experiment.standings import Lane, Standings
 from labelshift.learners.protocol import Comparison
-from labelshift.plots.style import CLASS_COLOURS, GREY, Pen, learner_pen, per_round
+from labelshift.plots.style import CLASS_COLOURS, GREY, Pen, learner_pen
 
 # A running mean is wild in its first rounds, which would otherwise set the scale.
 _SETTLING_SHARE = 0.05
 _LOSSES = {
-    Comparison.ZERO_ONE: "0-1 loss vs best fixed weights",
-    Comparison.FLOORED_ZERO_ONE: "0-1 loss vs best fixed weights",
-    Comparison.FLOORED_SURROGATE: "Surrogate loss vs best fixed weights",
-    Comparison.HINGE: "Mistakes vs a linear model's hinge loss",
-    Comparison.SMOOTH_HINGE: "Mistakes vs a linear model's smooth hinge",
+    Comparison.ZERO_ONE: "Per round: 0-1 loss vs the best fixed p",
+    Comparison.FLOORED_ZERO_ONE: "Per round: 0-1 loss vs the best fixed p",
+    Comparison.FLOORED_SURROGATE: "Per round: surrogate loss vs the best fixed p",
+    Comparison.HINGE: "Per round: mistakes vs a linear model's loss",
+    Comparison.SMOOTH_HINGE: "Per round: mistakes vs a linear model's loss",
 }
 
 
@@ -112,7 +112,10 @@ def _error_panel(standings: Standings) -> Panel:
 
 def _regret_panel(lane: Lane) -> Panel:
     regret, bound = _over_seeds(lane, "regret", "Regret"), lane.mean("bound")
-    title, note = f"{lane.entrant.title}: regret per round", _LOSSES[lane.comparison]
+    title, note = (
+        f"{lane.entrant.title}'s regret ({lane.entrant.feedback.value})",
+        _LOSSES[lane.comparison],
+    )
     dashed = Series("Bound", Pen(regret.pen.colour, "dash"), bound)
     known = np.flatnonzero(~np.isnan(bound))
     if not len(known):
@@ -122,8 +125,7 @@ def _regret_panel(lane: Lane) -> Panel:
     latest = float(bound[known[-1]])
     if lane.says_nothing[known[-1]]:
         y_range = _fit([regret], 0)
-        where = ", far off the chart," if latest > 2 * y_range[1] else ","
-        warning = f"Its bound, {per_round(latest)}{where} says nothing"
+        warning = "The bound says nothing" + " and is off the chart" * (latest > y_range[1])
         return Panel("regret", title, note, (regret, dashed), y_range, warning)
     return Panel("regret", title, note, (regret, dashed), _fit([regret], 0, min(2 * latest, 1.0)))
 

@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run setup test lint benchmark
+
+run: setup
+	$(BIN)/labelshift app $(ARGS)
+
+setup: .venv/.ready
+
+test: .venv/.test
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: .venv/.lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmark: .venv/.test
+	$(BIN)/python -m benchmarks.speed
+
+.venv/.ready: pyproject.toml
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "labelshift needs Python 3.11 or later. Try: make PYTHON=python3.11")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --editable .
+	@echo "Compiling the kernels, once..."
+	@$(BIN)/labelshift race gaussian-mixture/exact --rounds 100 --learners fth,ogd,ogd-fd,gaptron > /dev/null
+	touch $@
+
+# One marker for each extra of pyproject.toml.
+.venv/.test .venv/.lint .venv/.train: .venv/.%: .venv/.ready
+	$(BIN)/pip install --editable ".[$*]"
+	touch $@

@@ -1,0 +1,39 @@
+"""The app's entry point: navigation, and the controls that every page shares."""
+
+from pathlib import Path
+
+import streamlit as st
+
+from labelshift.errors import InputError
+from labelshift.ui import state, web
+from labelshift.ui.pickers import show_pickers
+from labelshift.ui.text import show_error
+
+ROOT = Path(__file__).resolve().parent
+
+
+def main() -> None:
+    """Run the page that the address names."""
+    st.set_page_config(page_icon=ROOT / "assets/icon.svg", layout="wide")
+    st.logo(ROOT / "assets/icon.svg")
+    pages = [
+        st.Page(ROOT / "pages/start.py", title="Start", icon=":material/school:", default=True),
+        st.Page(ROOT / "pages/race.py", title="Race", icon=":material/sports_score:"),
+        st.Page(ROOT / "pages/data.py", title="Data and model", icon=":material/dataset:"),
+    ]
+    page = st.navigation(pages, position="top")
+    st.set_page_config(page_title=f"{page.title} · labelshift")
+    web.add_style("app.css")
+    state.read_link()
+    with st.sidebar:
+        show_pickers()
+    with st.container():
+        state.show_refused_link()
+    try:
+        page.run()
+    except InputError as error:
+        show_error(error)
+
+
+# A callable entry point stops Streamlit from running a file of `pages/` alone on a cold deep link.
+app = st.App(main)

@@ -1,0 +1,221 @@
+// The editor's tools and gestures. Python owns the curve: edits wait in an outbox until it has
+// acknowledged them, and its curve is adopted only when the outbox is empty and no pointer is down.
+
+const RESEND_MS = 1500;
+const HINTS = {
+  draw: (name) => `Draw the share of ${name} on the chart. The other classes rescale.`,
+  keyframes: () => "Drag a point. Click elsewhere to add one; double-click a point to remove it.",
+  triangle: (_, nClasses) =>
+    `Draw a path on the triangle.${nClasses > 3 ? ` The three classes share ${percent(TRIANGLE_SHARE)} of the mix.` : ""}`,
+};
+
+// On the window, so that it outlives a page switch.
+const memory = (window.labelshiftEditor ??= { outbox: [], number: 0, tool: "draw" });
+
+class Editor {
+  constructor(root) {
+    this.root = root;
+    this.find = (selector) => root.querySelector(selector);
+    this.all = (selector) => [...root.querySelectorAll(selector)];
+    this.timeline = new Timeline(this.find(".timeline"));
+    this.triangle = new Triangle(this.find(".triangle"));
+    this.wireToolbar();
+    this.wireSurface(this.timeline.svg, (event) => this.timelineGesture(event));
+    this.wireSurface(this.triangle.svg, (event) => this.triangleGesture(event));
+    this.timeline.svg.ondblclick = (event) => this.removeKeyframe(event);
+    new ResizeObserver(() => this.frames && this.paint()).observe(this.find(".surfaces"));
+    listenWhileShown(root, CURSOR_EVENT, ({ detail }) => {
+      this.timeline.showCursor(detail < 1 ? (detail * this.repeat) % 1 : undefined);
+    });
+  }
+
+  update(data, send) {
+    if (data.dataset !== this.data?.dataset) {
+      for (const select of this.all("select")) {
+        select.replaceChildren(...data.names.map((name, k) => new Option(name, k)));
+      }
+      this.frames = this.gesture = null;
+    }
+    if (data.dataset !== memory.dataset) {
+      Object.assign(memory, { dataset: data.dataset, selected: data.leaders[0], corners: data.leaders });
+      if (data.names.length < 3 && memory.tool === "triangle") memory.tool = "draw";
+    }
+    [this.data, this.send] = [data, send];
+    memory.outbox = memory.outbox.filter((edit) => edit.number > data.acknowledged);
+    if (!this.frames || !(memory.outbox.length || this.gesture)) {
+      [this.frames, this.repeat] = [toFrames(data.curve), data.curve.repeat];
+    }
+    this.resendLater();
+    this.paint();
+  }
+
+  post(action, curve) {
+    memory.number = Math.max(memory.number, this.data.acknowledged) + 1;
+    memory.outbox.push({ number: memory.number, dataset: this.data.dataset, action, curve });
+    this.flush();
+  }
+
+  flush() {
+    if (memory.outbox.length && this.root.isConnected) this.send("edits", [...memory.outbox]);
+    this.resendLater();
+  }
+
+  resendLater() {
+    clearTimeout(this.timer);
+    if (memory.outbox.length && this.root.isConnected) this.timer = setTimeout(() => this.flush(), RESEND_MS);
+  }
+
+  commit(frames) {
+    this.frames = frames;
+    this.post("draw", toDocument(frames, this.repeat));
+    this.paint();
+  }
+
+  wireToolbar() {
+    const choose = (change) => {
+      Object.assign(memory, change);
+      this.paint();
+    };
+    for (const button of this.all("button")) {
+      const { tool, way, action } = button.dataset;
+      if (tool) button.onclick = () => choose({ tool });
+      if (way) button.onclick = () => this.commit(this.frames.map((frame) => ({ ...frame, way })));
+      if (action) button.onclick = () => this.post(action);
+    }
+    this.find(".selected").onchange = ({ target }) => choose({ selected: Number(target.value) });
+    this.all(".corners select").forEach((select, corner) => {
+      select.onchange = () => {
+        const [chosen, old] = [Number(select.value), memory.corners[corner]];
+        choose({ corners: memory.corners.map((k) => (k === chosen ? old : k)).with(corner, chosen) });
+      };
+    });
+    this.find(".repeat").onchange = ({ target }) => {
+      target.value = this.repeat = clamp(Math.round(target.valueAsNumber) || 1, 1, this.data.maxRepeat);
+      this.commit(this.frames);
+    };
+    this.root.onkeydown = (event) => {
+      const key = (event.ctrlKey || event.metaKey) && event.key.toLowerCase();
+      if ((key !== "z" && key !== "y") || event.target.matches("input")) return;
+      event.preventDefault();
+      this.post(key === "y" || event.shiftKey ? "redo" : "undo");
+    };
+  }
+
+  /** `begin` returns a function from each later pointer event to the curve so far, or nothing. */
+  wireSurface(svg, begin) {
+    svg.onpointerdown = (event) => {
+      const follow = event.button === 0 && !this.gesture && begin(event);
+      if (!follow) return;
+      svg.setPointerCapture(event.pointerId);
+      this.gesture = { follow, pointer: event.pointerId, before: this.frames };
+      svg.onpointermove(event);
+    };
+    svg.onpointermove = (event) => {
+      if (this.gesture?.pointer === event.pointerId) {
+        this.frames = this.gesture.follow(event);
+        this.paint();
+      }
+      if (svg === this.timeline.svg) this.describe(event);
+    };
+    svg.onpointerleave = () => this.timeline.showReadout("");
+    svg.onpointerup = svg.onpointercancel = (event) => {
+      if (this.gesture?.pointer !== event.pointerId) return;
+      const changed = this.frames !== this.gesture.before;
+      this.gesture = null;
+      if (changed) this.commit(this.frames);
+      else this.update(this.data, this.send);
+    };
+  }
+
+  timelineGesture(event) {
+    const [{ selected, tool }, start] = [memory, this.timeline.locate(event)];
+    let frames = this.frames;
+    const moved = (at) => Math.hypot(at.x - start.x, at.y - start.y) > 3;
+    let [previous, dragging] = [start, false];
+    if (tool === "draw") {
+      const stroke = new Map();
+      return (next) => {
+        const at = this.timeline.locate(next);
+        extendStroke(stroke, previous, at);
+        [previous, dragging] = [at, dragging || moved(at)];
+        return dragging ? withStroke(frames, selected, stroke) : frames;
+      };
+    }
+    if (tool !== "keyframes") return null;
+    let index = this.timeline.keyframeNear(frames, selected, event);
+    if (index < 0) {
+      const time = rounded(start.time);
+      index = frames.filter((frame) => frame.time < time).length;
+      if (frames[index]?.time !== time) frames = frames.toSpliced(index, 0, frameAt(frames, time));
+      dragging = true;
+    }
+    return (next) => {
+      const at = this.timeline.locate(next);
+      dragging ||= moved(at);
+      return dragging ? withKeyframeAt(frames, index, selected, at) : frames;
+    };
+  }
+
+  triangleGesture() {
+    const path = [];
+    return (next) => {
+      path.push(this.triangle.locate(next));
+      return fromPath(path, memory.corners, this.data.names.length);
+    };
+  }
+
+  removeKeyframe(event) {
+    const index = memory.tool === "keyframes" ? this.timeline.keyframeNear(this.frames, memory.selected, event) : -1;
+    if (index > 0) this.commit(this.frames.toSpliced(index, 1));
+  }
+
+  describe(event) {
+    if (memory.tool === "triangle") return;
+    const at = this.timeline.locate(event);
+    const share = frameAt(this.frames, at.time).prior[memory.selected];
+    const round = count((at.time * this.data.nRounds) / this.repeat);
+    this.timeline.showReadout(`${shorten(this.data.names[memory.selected], 20)} ${percent(share)} at round ${round}`, at);
+  }
+
+  paint() {
+    const { data, frames } = this;
+    const onTriangle = memory.tool === "triangle";
+    const selected = onTriangle ? null : memory.selected;
+    const colours = { ...(onTriangle ? {} : { [selected]: "var(--st-text-color)" }), ...data.colours };
+    this.paintToolbar(onTriangle);
+    if (onTriangle) this.triangle.paint(frames, memory.corners, data.names);
+    const nRounds = data.nRounds / this.repeat;
+    this.timeline.paint({ frames, nRounds, colours, grey: data.grey, selected, handles: memory.tool === "keyframes" });
+
+    const keys = Object.entries(colours).map(([k, colour]) => ({ label: data.names[k], colour }));
+    const rest = data.names.filter((_, k) => !(k in colours));
+    if (rest.length) keys.push({ label: rest.length > 1 ? `${rest.length} others` : rest[0], colour: data.grey });
+    this.find(".legend").replaceChildren(element("b", {}, "True class mix q"), ...keys.map((key) => legendKey(key)));
+    const repeats = this.repeat > 1 ? `This pattern runs ${count(this.repeat)} times. ` : "";
+    this.find(".hint").textContent = repeats + HINTS[memory.tool](data.names[memory.selected], data.names.length);
+  }
+
+  paintToolbar(onTriangle) {
+    const { data, frames } = this;
+    this.root.dataset.tool = memory.tool;
+    this.root.classList.toggle("presenting", data.presenting);
+    const ways = (frames.length > 1 ? frames.slice(0, -1) : frames).map((frame) => frame.way);
+    for (const button of this.all("button")) {
+      const { tool, way, action } = button.dataset;
+      if (tool) button.setAttribute("aria-pressed", tool === memory.tool);
+      if (way) button.setAttribute("aria-pressed", ways.every((each) => each === way));
+      // An edit on its way will make undo and reset possible by the time that they arrive.
+      if (action) button.disabled = !data.can[action] && !memory.outbox.length;
+    }
+    this.find("button[data-tool=triangle]").disabled = data.names.length < 3;
+    this.find(".single").hidden = onTriangle;
+    this.find(".corners").hidden = !onTriangle;
+    this.triangle.svg.toggleAttribute("hidden", !onTriangle);
+    this.find(".selected").value = memory.selected;
+    this.all(".corners select").forEach((select, corner) => (select.value = memory.corners[corner]));
+    const repeat = this.find(".repeat");
+    if (this.shownRepeat !== this.repeat) repeat.value = this.shownRepeat = this.repeat;
+  }
+}
+
+export default component(Editor);

@@ -1,0 +1,123 @@
+// Playback. The cursor is an index into the marks; Python computes, and is not asked while it moves.
+
+const PLAY_SECONDS = 12;
+const REVEAL_SECONDS = 1.2;
+
+class Player {
+  constructor(root) {
+    this.root = root;
+    this.find = (selector) => root.querySelector(selector);
+    this.cards = new Map();
+    [this.cursor, this.mode] = [0, "paused"];
+    this.repaint = () => (this.frame ??= requestAnimationFrame((now) => this.tick(now)));
+    this.find(".play").onclick = () => this.toggle();
+    this.find(".back").onclick = () => this.seek(Math.ceil(this.cursor) - 1);
+    this.find(".forward").onclick = () => this.seek(Math.floor(this.cursor) + 1);
+    this.find(".scrub").oninput = ({ target }) => this.seek(target.valueAsNumber);
+    this.find(".stop").onclick = () => this.send(this.data.stopped ? "resume" : "stop", true);
+    this.resizes = new ResizeObserver(this.repaint);
+  }
+
+  update(data, send) {
+    const unchanged = data.run === this.data?.run && data.progress === this.data.progress && this.marks;
+    [this.data, this.send] = [data, send];
+    this.find(".work").hidden = data.progress === 1;
+    this.find("progress").value = data.progress;
+    this.find(".status").textContent = `${data.stopped ? "Stopped at" : "Computing"} ${Math.floor(100 * data.progress)}%`;
+    this.find(".stop").textContent = data.stopped ? "Resume" : "Stop";
+    // Until a new race has curves, the old ones stay, dimmed, so that nothing flashes.
+    this.find(".cards").classList.toggle("stale", !data.race && Boolean(this.marks));
+    if (data.race && !unchanged) this.load(data);
+    this.repaint();
+  }
+
+  load({ race, run, progress }) {
+    this.marks = unpack(race.marks);
+    const card = (key, make) => this.cards.get(key) ?? make();
+    const cards = new Map();
+    for (const panel of race.panels) {
+      cards.set(panel.title, card(panel.title, () => new LinesCard(panel.kind, this.repaint)));
+      cards.get(panel.title).load(panel, this.marks);
+      if (panel.kind !== "error") continue;
+      this.computed = Math.max(...cards.get(panel.title).series.map((line) => line.known), 0);
+      cards.set("bars", card("bars", () => new BarsCard(this.repaint))).get("bars").load(race);
+      if (race.nClasses > 2) cards.set("simplex", card("simplex", () => new SimplexCard())).get("simplex").load(race);
+    }
+    const holder = this.find(".cards");
+    if (String([...cards.keys()]) !== String([...this.cards.keys()])) {
+      holder.replaceChildren(...[...cards.values()].map(({ node }) => node));
+      this.resizes.disconnect();
+      for (const { canvas } of cards.values()) this.resizes.observe(canvas);
+    }
+    this.cards = cards;
+    holder.classList.toggle("flat", race.nClasses < 3);
+    holder.dataset.regrets = race.panels.filter((panel) => panel.kind === "regret").length;
+    this.find(".scrub").max = this.marks.length - 1;
+    Object.assign(this.root.dataset, { run, progress });
+    if (run !== this.run) {
+      [this.run, this.cursor] = [run, 0];
+      this.start("revealing");
+    }
+    this.paint();
+  }
+
+  start(mode) {
+    [this.mode, this.then] = [mode, undefined];
+    this.repaint();
+  }
+
+  toggle() {
+    if (this.mode !== "paused") return this.start("paused");
+    if (this.cursor >= this.computed) this.cursor = 0;
+    this.start("playing");
+  }
+
+  seek(index) {
+    this.cursor = clamp(index, 0, this.computed ?? 0);
+    this.start("paused");
+  }
+
+  tick(now) {
+    this.frame = undefined;
+    if (!this.marks || !this.root.isConnected) return;
+    if (this.mode !== "paused") {
+      const last = this.marks.length - 1;
+      const seconds = this.mode === "playing" ? PLAY_SECONDS / this.find(".speed").value : REVEAL_SECONDS;
+      const skip = this.mode === "revealing" && matchMedia("(prefers-reduced-motion: reduce)").matches;
+      const advance = skip ? last : (last * (now - (this.then ?? now))) / 1000 / seconds;
+      [this.cursor, this.then] = [Math.min(this.cursor + advance, this.computed), now];
+      if (this.cursor >= last) this.mode = "paused";
+      // At the end of what is computed it rests, and the next update wakes it.
+      if (this.cursor < this.computed) this.repaint();
+      else this.then = undefined;
+    }
+    this.paint();
+  }
+
+  paint() {
+    const style = getComputedStyle(this.root);
+    const colour = (name) => style.getPropertyValue(`--st-${name}-color`);
+    const theme = {
+      text: colour("text"),
+      grid: colour("border"),
+      background: colour("background"),
+      panel: colour("secondary-background"),
+      font: style.fontFamily,
+      rem: rem(),
+    };
+    const [round, total] = [this.marks[Math.floor(this.cursor)], this.marks.at(-1)];
+    const label = `Round ${count(round)} of ${count(total)}`;
+    const playing = this.mode !== "paused";
+    Object.assign(this.root.dataset, { round, playing });
+    this.find(".play").setAttribute("aria-label", playing ? "Pause" : "Play");
+    this.find(".round").textContent = label;
+    this.find(".round").style.minWidth = `${2 * count(total).length + 7.5}ch`;
+    this.find(".scrub").value = Math.floor(this.cursor);
+    this.find(".scrub").setAttribute("aria-valuetext", label);
+    for (const card of this.cards.values()) card.caption(this.cursor);
+    for (const card of this.cards.values()) card.paint(this.cursor, theme);
+    window.dispatchEvent(new CustomEvent(CURSOR_EVENT, { detail: round < total ? (round - 1) / total : 1 }));
+  }
+}
+
+export default component(Player);

@@ -1,0 +1,94 @@
+"""Serving the app on loopback and driving it in Chromium, for benchmarks, tests and pictures."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from playwright.sync_api import Browser, Page
+
+PATIENCE_MS = 120_000
+
+
+def find_chromium() -> str | None:
+    """The browser named by `LABELSHIFT_CHROMIUM`, or one on the PATH."""
+    names = (
+        os.environ.get("LABELSHIFT_CHROMIUM", ""),
+        "chromium",
+        "chromium-browser",
+        "google-chrome",
+    )
+    return next(filter(None, map(shutil.which, names)), None)
+
+
+@contextmanager
+def launch() -> Iterator["Browser"]:
+    """A headless Chromium that can resolve no outside host."""
+    from playwright.sync_api import sync_playwright
+
+    flags = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=find_chromium(), args=flags)
+        try:
+            yield browser
+        finally:
+            browser.close()
+
+
+@contextmanager
+def serve(home: str | None = None) -> Iterator[str]:
+    """Start a cold server, without the user's own bundles, and yield its address."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    with tempfile.TemporaryDirectory() as empty:
+        server = subprocess.Popen(
+            [sys.executable, "-m", "labelshift", "app", "--port", str(port)],
+            env=os.environ
+            | {"STREAMLIT_SERVER_HEADLESS": "true", "LABELSHIFT_HOME": home or empty},
+            stdout=subprocess.DEVNULL,
+        )
+        try:
+            _wait_for_port(server, port)
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            server.kill()
+            server.wait()
+
+
+def _wait_for_port(server: "subprocess.Popen[bytes]", port: int) -> None:
+    deadline = time.monotonic() + PATIENCE_MS / 1000
+    while server.poll() is None and time.monotonic() < deadline:
+        with suppress(ConnectionError), socket.create_connection(("127.0.0.1", port)):
+            return
+        time.sleep(0.05)
+    raise RuntimeError("The server did not start.")
+
+
+def finished_run(page: "Page", other_than: str = "") -> str:
+    """Wait until a race is computed, drawn and summed up. Returns the id of its run."""
+    player = page.locator(
+        f'.player[data-progress="1"][data-playing="false"]:not([data-run="{other_than}"])'
+    )
+    player.wait_for(timeout=PATIENCE_MS)
+    page.locator('[data-test-script-state="notRunning"]').wait_for(timeout=PATIENCE_MS)
+    page.get_by_text("What to notice").wait_for(timeout=PATIENCE_MS)
+    return player.get_attribute("data-run") or ""
+
+
+def stroke(page: "Page", points: Sequence[tuple[float, float]], surface: str = "timeline") -> None:
+    """Drag the mouse through points given as fractions of the surface, from its bottom left."""
+    box = page.locator(f".{surface} .paper").bounding_box()
+    assert box is not None
+    for index, (x, y) in enumerate(points):
+        place = box["x"] + x * box["width"], box["y"] + (1 - y) * box["height"]
+        page.mouse.move(*place, steps=3 if index else 1)
+        if not index:
+            page.mouse.down()
+    page.mouse.up()

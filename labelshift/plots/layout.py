@@ -1,0 +1,34 @@
+"""The frame that the pages' small Plotly figures share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import plotly.graph_objects as go
+
+from labelshift.plots.style import plain
+
+
+def framed(traces: Sequence[Any], height: int, **layout: Any) -> go.Figure:
+    """A figure without margins to spare, its legend on top. It does not trap a scrolling finger."""
+    return go.Figure(traces).update_layout(
+        height=height,
+        margin={"l": 0, "r": 10, "t": 10, "b": 0},
+        legend={"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom", "traceorder": "normal"},
+        dragmode=False,
+        **layout,
+    )
+
+
+def class_axis(class_names: Sequence[str], horizontal: bool = True) -> dict[str, Any]:
+    """An axis for class numbers, labelled with the names. Past 30 classes it skips some."""
+    shown = range(0, len(class_names), 1 + (len(class_names) - 1) // 30)
+    names = [name if len(name) <= 16 else f"{name[:15]}…" for name in class_names]
+    crowded = horizontal and sum(len(names[k]) for k in shown) > 40
+    return {
+        "tickvals": list(shown),
+        "ticktext": [plain(names[k]) for k in shown],
+        "tickangle": -45 if crowded else 0,
+        "ticklabeloverflow": "allow",
+        "showgrid": False,
+        "zeroline": False,
+    }

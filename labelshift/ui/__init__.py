@@ -1,0 +1,1 @@
+"""State, controls, editor and player. The only part of the package that draws with Streamlit."""

@@ -1,0 +1,100 @@
+"""The race's own controls, for the sidebar."""
+
+import streamlit as st
+
+from labelshift.experiment.deployment import Deployment
+from labelshift.experiment.settings import MAX_SEED, POOLS
+from labelshift.learners.roster import find_entrant
+from labelshift.ui import state
+from labelshift.ui.experiment import LEARNERS, MAX_SEEDS, ROUNDS, STEP_SCALES, batch_sizes
+
+
+def show_controls(deployment: Deployment) -> None:
+    """Learners, rounds, seeds and steps; the rarer settings are folded away."""
+    settings = state.experiment().settings
+    st.pills(
+        "Learners",
+        LEARNERS,
+        selection_mode="multi",
+        size="small",
+        format_func=lambda name: find_entrant(name).title,
+        help="\n\n".join(
+            f"**{entrant.title}.** {entrant.description}"
+            for entrant in map(find_entrant, LEARNERS)
+            if entrant.name == "window:100" or not entrant.name.startswith("window")
+        ),
+        **state.widget("learners", list(settings.learners), _choose_learners),
+    )
+    st.select_slider(
+        "Rounds",
+        ROUNDS,
+        format_func="{:,}".format,
+        **state.widget("n_rounds", settings.n_rounds, _choose_rounds),
+    )
+    st.slider(
+        "Seeds",
+        1,
+        MAX_SEEDS,
+        help="Each seed draws one stream, which all learners share. Lines are means, and bands "
+        "run from the lowest seed to the highest.",
+        **state.setting("n_seeds"),
+    )
+    for owner in ("OGD", "Gaptron"):
+        if any(name.startswith(owner.lower()) for name in settings.learners):
+            st.select_slider(
+                f"{owner} step size",
+                STEP_SCALES,
+                format_func=lambda scale: "theory" if scale == 1 else f"{scale:g} \u00d7 theory",
+                help="The bound is redrawn for the step that you choose.",
+                **state.setting(f"{owner.lower()}_step_scale"),
+            )
+    with st.expander("More settings"):
+        _show_pair(deployment)
+        st.selectbox(
+            "Stream from",
+            POOLS,
+            format_func=lambda pool: f"{pool.capitalize()} rows",
+            help="The paper streams the test rows. The theorems apply exactly to the validation "
+            "rows, which the learners know.",
+            **state.setting("stream_from"),
+        )
+        st.selectbox(
+            "Rows a round",
+            batch_sizes(settings.n_rounds),
+            help="The rows of a round share one p. Gaptron takes them one at a time.",
+            **state.setting("batch_size"),
+        )
+        st.number_input("First seed", 0, MAX_SEED, **state.setting("seed"))
+
+
+def _choose_learners(names: list[str]) -> None:
+    if names:
+        state.change(learners=tuple(name for name in LEARNERS if name in names))
+
+
+def _choose_rounds(n_rounds: int) -> None:
+    batch_size = min(state.experiment().settings.batch_size, batch_sizes(n_rounds)[-1])
+    state.change(n_rounds=n_rounds, batch_size=batch_size)
+
+
+def _show_pair(deployment: Deployment) -> None:
+    settings, names = state.experiment().settings, deployment.bundle.class_names
+    first, second = deployment.class_pair(settings.classes)
+
+    # Choosing the other one of the pair swaps the two.
+    def choose_first(new: int) -> None:
+        state.change(classes=(new, first if new == second else second))
+
+    def choose_second(new: int) -> None:
+        state.change(classes=(second if new == first else first, new))
+
+    for label, value, apply in (("First", first, choose_first), ("Second", second, choose_second)):
+        st.selectbox(
+            f"{label} dominant class",
+            range(len(names)),
+            format_func=names.__getitem__,
+            disabled=not isinstance(settings.shift, str),
+            help="The presets move between two mixes, in each of which one class is the most "
+            "common. By default these are the two that the model confuses most.",
+            **state.widget(f"{label}-class-{deployment.bundle.id}", value, apply),
+        )

@@ -1,0 +1,88 @@
+"""What a visitor has set up, and the most that the controls let anyone ask for."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from labelshift.data.catalog import DEFAULT_BUNDLE
+from labelshift.errors import InputError
+from labelshift.experiment.settings import Settings
+from labelshift.experiment.trajectory import Trajectory
+
+# Links are checked against these, so a choice may be added but never taken away.
+ROUNDS = (
+    100,
+    200,
+    500,
+    1_000,
+    2_000,
+    5_000,
+    10_000,
+    20_000,
+    50_000,
+    100_000,
+    200_000,
+    500_000,
+    1_000_000,
+)
+BATCH_SIZES = (1, 2, 5, 10, 20, 50, 100)
+STEP_SCALES = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0)
+PERIODS = (10, 20, 50, 100, 200, 500, 1_000, 2_000, 5_000, 10_000, 20_000, 50_000, 100_000)
+BASES = (2, 3, 5, 10)
+LEARNERS = (
+    *("base", "fth", "window:10", "window:100", "window:1000", "window:10000", "ogd", "ogd-fd"),
+    *("gaptron", "gaptron-bandit", "oracle", "mean-prior", "best-fixed"),
+)
+SHIFTS = (
+    *("constant", "monotone", "sine", "bernoulli"),
+    *(f"periodic:{period}" for period in PERIODS),
+    *(f"exponential:{base}" for base in BASES),
+)
+MAX_SEEDS = 10
+MAX_ROWS = 10_000_000
+MAX_KEYFRAMES = 2_000
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """A bundle's id with a race's settings: all that a link holds."""
+
+    bundle_id: str = DEFAULT_BUNDLE
+    settings: Settings = field(default=Settings(learners=("base", *Settings.learners)))
+
+    def changed(self, **settings: Any) -> "Experiment":
+        """A copy with other settings."""
+        return replace(self, settings=replace(self.settings, **settings))
+
+
+def check_offered(settings: Settings) -> None:
+    """Refuse settings that the controls cannot reach."""
+    shift = settings.shift
+    if isinstance(shift, Trajectory):
+        check_keyframes(shift)
+    for what, offered in (
+        ("shift", isinstance(shift, Trajectory) or shift in SHIFTS),
+        ("number of rounds", settings.n_rounds in ROUNDS),
+        ("batch size", settings.batch_size in batch_sizes(settings.n_rounds)),
+        ("number of seeds", settings.n_seeds <= MAX_SEEDS),
+        ("step size", {settings.ogd_step_scale, settings.gaptron_step_scale} <= {*STEP_SCALES}),
+        (
+            "list of learners",
+            sorted(settings.learners) == sorted({*settings.learners} & {*LEARNERS}),
+        ),
+    ):
+        if not offered:
+            raise InputError(f"It asks for a {what} that the controls do not offer.")
+
+
+def check_keyframes(trajectory: Trajectory) -> None:
+    """Refuse a trajectory too detailed for the editor."""
+    if len(trajectory.times) > MAX_KEYFRAMES:
+        raise InputError(
+            f"The trajectory has {len(trajectory.times):,} keyframes, and the app takes "
+            f"{MAX_KEYFRAMES:,}. Use fewer, or run it with labelshift race."
+        )
+
+
+def batch_sizes(n_rounds: int) -> list[int]:
+    """The batch sizes that keep a stream of this length within the limit."""
+    return [size for size in BATCH_SIZES if size * n_rounds <= MAX_ROWS]

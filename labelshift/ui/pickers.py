@@ -1,0 +1,73 @@
+"""The choices that every page shares: dataset, model and calibration."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import streamlit as st
+
+from labelshift.data.catalog import bundle_paths
+from labelshift.errors import InputError
+from labelshift.ui import state
+
+CALIBRATIONS = {"none": "None", "temperature": "Temperature", "bcts": "Temperature and bias"}
+
+
+def show_pickers() -> None:
+    """Three select boxes."""
+    current = state.experiment().bundle_id
+    datasets: dict[str, list[str]] = {}
+    for bundle_id in dict.fromkeys([*bundle_paths(), current]):
+        datasets.setdefault(bundle_id.partition("/")[0], []).append(bundle_id)
+    dataset = current.partition("/")[0]
+    last_used = st.session_state.setdefault("last_model", {})
+    last_used[dataset] = current
+    st.selectbox(
+        "Dataset",
+        list(datasets),
+        format_func=_labels({name: dataset_title(ids[0]) for name, ids in datasets.items()}).get,
+        **state.widget(
+            "dataset",
+            dataset,
+            lambda new: state.choose_bundle(last_used.get(new, datasets[new][0])),
+        ),
+    )
+    st.selectbox(
+        "Model",
+        datasets[dataset],
+        format_func=_labels({name: model_title(name) for name in datasets[dataset]}).get,
+        **state.widget(f"model-{dataset}", current, state.choose_bundle),
+    )
+    st.selectbox(
+        "Calibration",
+        list(CALIBRATIONS),
+        format_func=CALIBRATIONS.get,
+        help="Reweighting trusts the model's probabilities, so they are first fitted to the "
+        "validation rows: by one temperature, or by a temperature and a bias for each class.",
+        **state.setting("calibration"),
+    )
+
+
+def dataset_title(bundle_id: str) -> str:
+    """The dataset's name, which says so if it is synthetic."""
+    provenance = _provenance(bundle_id)
+    title = str(provenance.get("dataset", bundle_id.partition("/")[0]))
+    return f"{title} (synthetic)" if provenance.get("synthetic") else title
+
+
+def model_title(bundle_id: str) -> str:
+    """The model's name."""
+    title = str(_provenance(bundle_id).get("model", bundle_id.partition("/")[2]))
+    return f"{title} (built here)" if bundle_id.endswith("-local") else title
+
+
+def _provenance(bundle_id: str) -> Mapping[str, Any]:
+    try:
+        return state.load(bundle_id).provenance
+    except InputError:
+        return {}  # The page says what is wrong with the bundle once it is chosen.
+
+
+def _labels(titles: dict[str, str]) -> dict[str, str]:
+    """A select box tells its options apart by their labels, so equal titles get their ids."""
+    taken = list(titles.values())
+    return {key: t if taken.count(t) == 1 else f"{t} ({key})" for key, t in titles.items()}

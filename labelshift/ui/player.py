@@ -1,0 +1,98 @@
+"""The live player: the current race's job, and its curves as the canvas wants them."""
+
+import base64
+from typing import Any
+
+import numpy as np
+import streamlit as st
+
+from labelshift.arrays import Floats, Ints
+from labelshift.data.bundle import Bundle
+from labelshift.experiment.standings import Standings
+from labelshift.plots.panels import Panel, leading_classes, race_panels
+from labelshift.plots.style import learner_pen
+from labelshift.ui import state, web
+from labelshift.ui.jobs import Job
+from labelshift.ui.text import show_error
+
+_FIRST_WAIT_SECONDS = 0.25
+_POLL_SECONDS = 0.4
+_N_CLASSES_SHOWN = 4
+
+
+def current_job(bundle: Bundle) -> Job:
+    """The job for the visitor's experiment. A changed experiment stops the stale one."""
+    settings = state.experiment().settings
+    job: Job | None = st.session_state.get("job")
+    if job is None or (job.bundle, job.settings) != (bundle, settings):
+        if job is not None:
+            job.stop()
+        job = st.session_state.job = Job(bundle, settings)
+        job.watch(_FIRST_WAIT_SECONDS)
+    return job
+
+
+def show_player(job: Job, with_mix: bool) -> None:
+    """Show the curves so far, and look for more until the job is over."""
+    was_running = job.running
+
+    @st.fragment(run_every=_POLL_SECONDS if was_running else None)
+    def live() -> None:
+        job.watch()
+        if job.running != was_running:
+            st.rerun()  # Only a full run can start or end the timer, and show the results.
+        if job.error:
+            show_error(job.error)
+            return
+        data = {"run": job.id, "progress": job.progress, "stopped": job.stopped}
+        race = payload(job.standings, with_mix) if job.standings else None
+        web.mount(
+            "player",
+            ("canvas", "lines", "weights"),
+            data=data | {"race": race},
+            on_stop_change=job.stop,
+            on_resume_change=job.resume,
+        )
+
+    live()
+
+
+def payload(standings: Standings, with_mix: bool) -> dict[str, Any]:
+    """The panels, and the true and the played priors of the leading classes."""
+    course = standings.course
+    shown = leading_classes(course.highest_priors)[:_N_CLASSES_SHOWN]
+    weights = [{"label": "True q", "shares": _pack(course.schedule(course.marks - 1)[:, shown])}]
+    weights += [
+        {
+            "label": lane.entrant.title,
+            **learner_pen(lane.entrant.name)._asdict(),
+            "shares": _pack(lane.priors[:, shown]),
+        }
+        for lane in standings.lanes
+        if lane.priors is not None
+    ]
+    return {
+        "marks": _pack(course.marks),
+        "panels": [_panel(p) for p in race_panels(standings) if with_mix or p.kind != "mix"],
+        "classes": [standings.class_names[k] for k in shown],
+        "nClasses": len(standings.class_names),
+        "weights": weights,
+    }
+
+
+def _panel(panel: Panel) -> dict[str, Any]:
+    series = [
+        {
+            "label": line.label,
+            **line.pen._asdict(),
+            "values": _pack(line.values),
+            "band": line.band and [_pack(edge) for edge in line.band],
+        }
+        for line in panel.series
+    ]
+    texts = {"title": panel.title, "note": panel.note, "warning": panel.warning}
+    return {"kind": panel.kind, **texts, "range": panel.y_range, "series": series}
+
+
+def _pack(values: Floats | Ints) -> str:
+    return base64.b64encode(np.asarray(values, dtype="<f4").tobytes()).decode()

@@ -1,0 +1,115 @@
+"""A finished race: what to notice, the summary, each bound's formula, and the exports."""
+
+import pandas as pd
+import streamlit as st
+
+from labelshift.experiment.standings import Lane, Standings
+from labelshift.experiment.tables import curve_table, summary_table
+from labelshift.learners.bounds import Bound, HistoryBound, latex_number
+from labelshift.plots.race import race_figure
+from labelshift.plots.style import per_round
+from labelshift.ui.notices import notices
+
+
+def show_results(standings: Standings) -> None:
+    """Everything below the player."""
+    st.subheader("What to notice", anchor=False)
+    st.markdown("\n".join(f"- {sentence}" for sentence in notices(standings)))
+    _show_summary(standings)
+    bounded = [(lane, lane.bound) for lane in standings.lanes if lane.bound]
+    if bounded:
+        st.subheader("The bounds, with this run's constants", anchor=False)
+    for lane, bound in bounded:
+        _show_bound(lane, bound, standings)
+    st.subheader("Take it with you", anchor=False)
+    _show_exports(standings)
+
+
+def _show_summary(standings: Standings) -> None:
+    settings = standings.settings
+    table = pd.DataFrame(map(_summary_row, standings.lanes)).set_index("Learner")
+    st.table(table.loc[:, (table != "").any()], border="horizontal")
+    seeds = f"means over {settings.n_seeds} seeds, with the error's standard deviation"
+    st.caption(
+        f"At round {settings.n_rounds:,}{f': {seeds}' if settings.n_seeds > 1 else ''}. Regret and "
+        "bounds are per round. Regret uses the expected loss, against a comparator fitted in "
+        f"hindsight to the very {settings.stream_from} rows that are streamed. Regrets in "
+        "different losses cannot be compared with each other."
+    )
+
+
+def _summary_row(lane: Lane) -> dict[str, str]:
+    errors, top_class = lane.curves["error"][:, -1], lane.final("top_class_error")
+    spread = f"\u00a0±\u00a0{100 * errors.std(ddof=1):.2f}" if len(errors) > 1 else ""
+    return {
+        "Learner": lane.entrant.title,
+        "Is told": lane.entrant.feedback.value,
+        "Error": f"{errors.mean():.2%}{spread}",
+        "Top class": "" if top_class is None else f"{top_class:.2%}",
+        "Regret": per_round(lane.mean("regret")[-1]),
+        "Bound": _bound_text(lane),
+        "Regret is in": lane.comparison.value.partition(",")[0],
+    }
+
+
+def _bound_text(lane: Lane) -> str:
+    value = lane.final("bound")
+    if value is None:
+        return "no theorem"
+    return per_round(value) + (" :orange-badge[says nothing]" if lane.says_nothing[-1] else "")
+
+
+def _show_bound(lane: Lane, bound: Bound, standings: Standings) -> None:
+    settings = standings.settings
+    explanation, value = bound.explain(settings.n_rounds), lane.mean("bound")[-1]
+    title = lane.entrant.title
+    with st.expander(
+        f"**{title}**: regret ≤ {_bound_text(lane)}", key=f"bound-{lane.entrant.name}"
+    ):
+        st.write(f"{lane.entrant.description} Its regret is in {lane.comparison.value}.")
+        st.latex(
+            rf"\begin{{aligned}} \text{{regret}} &\le {explanation.formula} \\[4pt] "
+            rf"&= {explanation.filled} \\[4pt] &= {latex_number(value)} \end{{aligned}}"
+        )
+        st.markdown(
+            "\n".join(
+                f"- ${constant.symbol} = {latex_number(constant.value)}$: {constant.meaning}"
+                for constant in explanation.constants
+            )
+        )
+        for remark in lane.remarks():
+            st.warning(remark)
+        if isinstance(bound, HistoryBound):
+            distance = standings.course.mean_asymmetry()
+            st.write(
+                r"The general theorem adds $\frac{3L}{t} \sum_s \delta_s$, where $\delta_s$ is how "
+                "far the best weights lie from the mean mix so far. The thorough search finds "
+                f"{distance:.3f} on average here, which would add "
+                f"**{per_round(bound.asymmetry_term(distance))}**."
+            )
+        caveat = (
+            " It assumes that the learner knows each class's rows, which is exact only when the "
+            "stream is drawn from the validation rows (under More settings)."
+        )
+        is_inexact = settings.stream_from == "test" and not lane.entrant.hears_back
+        st.caption(f"{explanation.source}. {explanation.holds}{caveat * is_inexact}")
+
+
+def _show_exports(standings: Standings) -> None:
+    with st.container(horizontal=True):
+        for label, name, mime, make in (
+            ("Summary (CSV)", "summary.csv", "text/csv", lambda: summary_table(standings).to_csv()),
+            (
+                "Curves (CSV)",
+                "curves.csv",
+                "text/csv",
+                lambda: curve_table(standings).to_csv(index=False),
+            ),
+            ("Figure (HTML)", "race.html", "text/html", lambda: race_figure(standings).to_html()),
+        ):
+            st.download_button(
+                label, make, name, mime, icon=":material/download:", on_click="ignore"
+            )
+    figure = st.expander("The whole run as a figure to zoom into", key="figure", on_change="rerun")
+    if figure.open:
+        figure.plotly_chart(race_figure(standings, n_columns=1), config={"displaylogo": False})

@@ -1,0 +1,106 @@
+"""The chosen dataset and model: confusions, calibration, class counts and origin."""
+
+import math
+
+import streamlit as st
+
+from labelshift.core.calibration import fit_calibration, reliability
+from labelshift.core.estimator import condition_number, estimate_range, most_confused_pair
+from labelshift.errors import InputError
+from labelshift.plots.model import (
+    LEAST_ROWS_A_BIN,
+    confusion_figure,
+    counts_figure,
+    reliability_figure,
+)
+from labelshift.ui import state
+from labelshift.ui.charts import show_chart
+from labelshift.ui.pickers import dataset_title, model_title
+from labelshift.ui.provenance import show_provenance
+from labelshift.ui.text import literal, show_error
+
+deployment = state.deployment()
+bundle, classifier = deployment.bundle, deployment.classifier
+calibration, confusion, names = classifier.calibration, classifier.confusion, bundle.class_names
+condition = condition_number(confusion)
+raw = fit_calibration("none", bundle.val_logits, bundle.val_labels)
+before, after = (
+    reliability(mapping.posteriors(bundle.test_logits), bundle.test_labels)
+    for mapping in (raw, calibration)
+)
+
+st.title(literal(f"{dataset_title(bundle.id)} · {model_title(bundle.id)}"), anchor=False)
+with st.container(horizontal=True, gap="large"):
+    st.metric("Test accuracy", f"{bundle.accuracy:.1%}", width="content")
+    st.metric("Classes", bundle.n_classes, width="content")
+    st.metric("Validation rows", f"{len(bundle.val_labels):,}", width="content")
+    st.metric("Test rows", f"{len(bundle.test_labels):,}", width="content")
+    st.metric(
+        "Condition number",
+        f"{condition:,.2f}" if math.isfinite(condition) else "∞",
+        help="Of the confusion matrix. At 1 the predictions give the class mix directly; the "
+        "larger it is, the noisier the estimate of the mix.",
+        width="content",
+    )
+
+left, right = st.columns(2)
+with left.container(border=True, height="stretch"):
+    st.subheader("What it confuses", anchor=False)
+    first, second = most_confused_pair(confusion)
+    if confusion[first, second] + confusion[second, first]:
+        st.write(
+            f"**{literal(names[first])}** and **{literal(names[second])}** are mistaken for each "
+            "other most often, so a shift between these two is where reweighting has most to do."
+        )
+    else:
+        st.write("The model gets every validation row right.")
+    show_chart(confusion_figure(confusion, names), "The confusion matrix")
+    st.caption("Percent of each class's validation rows, after calibration.")
+    try:
+        spread = estimate_range(classifier.estimates)
+    except InputError as error:
+        show_error(error)
+    else:
+        with st.expander("Why its conditioning matters", type="compact"):
+            st.latex(r"\hat q = (C^\top)^{-1} e_j")
+            st.write(
+                "After a prediction of class $j$, this is an unbiased estimate of the class mix. "
+                "Inverting the confusion matrix $C$ magnifies noise: here no entry of an estimate "
+                f"is larger than {spread / 2:.2f}, so $c = {spread:.2f}$ in FTH's bound."
+            )
+
+with right.container(border=True, height="stretch"):
+    st.subheader("Whether it knows when it is unsure", anchor=False)
+    points = f"**{100 * before.calibration_error:.1f}** points"
+    miss = f"As trained, its confidence misses its accuracy by {points}"
+    if calibration.method == "none":
+        st.write(f"{miss}. Choose a calibration to see what that changes.")
+        diagrams = {"As trained": before}
+    else:
+        st.write(
+            f"{miss}; calibrated, by **{100 * after.calibration_error:.1f}**. Reweighting needs "
+            "honest probabilities, which lie on the diagonal."
+        )
+        diagrams = {"As trained": before, "Calibrated": after}
+    show_chart(reliability_figure(diagrams), "The reliability diagram")
+    st.caption(
+        "Test rows in ten bins; larger markers hold more. "
+        f"Bins under {LEAST_ROWS_A_BIN} rows are left out."
+    )
+    if calibration.method != "none":
+        with st.expander("The calibration", type="compact"):
+            bias = " + b" if calibration.method == "bcts" else ""
+            st.latex(rf"f(x) = \operatorname{{softmax}}(z / {calibration.temperature:.4g}{bias})")
+            st.write(
+                "$z$ holds the logits. The fit minimises the log-loss on the validation rows; on "
+                f"the test rows that goes from {before.log_loss:.3f} to {after.log_loss:.3f}."
+            )
+
+left, right = st.columns(2)
+with left.container(border=True, height="stretch"):
+    st.subheader("Rows of each class", anchor=False)
+    st.write("The learners know the validation rows. Races draw their streams from the test rows.")
+    show_chart(counts_figure(bundle), "Validation and test rows of each class")
+with right.container(border=True, height="stretch"):
+    st.subheader("Where it came from", anchor=False)
+    show_provenance(bundle)

@@ -1,0 +1,48 @@
+"""Draw the shift, and watch the learners race their bounds."""
+
+import streamlit as st
+
+from labelshift.ui import dialogs, keyframes, state, web
+from labelshift.ui.controls import show_controls
+from labelshift.ui.editor import current_trajectory, show_editor, show_presets
+from labelshift.ui.lesson_cards import show_lesson
+from labelshift.ui.pickers import dataset_title, model_title
+from labelshift.ui.player import current_job, show_player
+from labelshift.ui.results import show_results
+from labelshift.ui.share import show_share
+from labelshift.ui.text import literal
+
+deployment = state.deployment()
+job = current_job(deployment.bundle)
+state.write_link()
+with st.sidebar:
+    show_controls(deployment)
+
+with st.container(horizontal=True, vertical_alignment="center", key="heading"):
+    st.title("Race", anchor=False, width="content")
+    bundle_id = deployment.bundle.id
+    st.caption(literal(f"{dataset_title(bundle_id)} · {model_title(bundle_id)}"), width="stretch")
+    presenting = st.toggle("Present", key="present", persist_state="session")
+    dialogs.button("Share", ":material/link:", show_share)
+
+# These containers hold their places, so that the editor and the player are never rebuilt.
+with st.container():
+    show_lesson()
+with st.container(horizontal=True, vertical_alignment="center"):
+    if presenting:
+        web.add_style("presentation.css")
+    else:
+        show_presets()
+        st.space("stretch")
+        dialogs.button("Table", ":material/table:", keyframes.show_table)
+        dialogs.button("File", ":material/swap_vert:", keyframes.show_file)
+
+trajectory = current_trajectory(deployment)
+with st.container():
+    show_editor(deployment, trajectory, presenting)
+show_player(job, with_mix=trajectory.repeat > 1)
+
+with st.container():
+    if job.finished and job.standings:
+        show_results(job.standings)
+dialogs.show_open()
