@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from playwright.sync_api import Browser, Page
 
-PATIENCE_MS = 120_000
+PATIENCE_MS = 90_000
 
 
 def find_chromium() -> str | None:

@@ -1,7 +1,6 @@
 """U, the unit of time, and the bundle that it is measured on."""
 
 import os
-import statistics
 import sys
 import timeit
 from pathlib import Path
@@ -29,7 +28,8 @@ def measure_unit(bundle: ls.Bundle) -> float:
     def loss() -> float:
         return float(np.bincount(labels, (ratios * prior).argmax(axis=1) != labels) @ costs)
 
-    return statistics.median(timeit.repeat(loss, number=20, repeat=15)) / 20
+    # The quickest repeat gives the smallest unit, and so the hardest targets.
+    return min(timeit.repeat(loss, number=20, repeat=30)) / 20
 
 
 def report(work: str, units: float, target: float) -> bool:

@@ -25,8 +25,7 @@ def gradient(ratios: Floats, starts: Ints, prior: Floats, mix: Floats) -> Floats
         start, stop = starts[y], starts[y + 1]
         share = mix[y] / (stop - start)
         result[y] = -share * _weigh(ratios[y, start:stop], weights[start:stop], share * prior[y])
-    for k in range(len(prior)):
-        result[k] += _dot(ratios[k], weights)
+    _add_weighted_sums(ratios, weights, result)
     return result
 
 
@@ -56,23 +55,47 @@ def _class_losses(ratios: Floats, starts: Ints, priors: Floats) -> Floats:
     return losses
 
 
+# The next two kernels take four classes a pass, which saves most of their loads and stores.
+
+
 @vector_kernel
 def _totals(ratios: Floats, prior: Floats) -> Floats:
-    """S for every row. Taking four classes a pass saves most of the loads and stores of S."""
+    """S for every row."""
     n_classes, n_rows = ratios.shape
-    totals = np.zeros(n_rows, np.float32)
-    n_single = n_classes % 4
-    for k in range(n_single):
-        weight, column = np.float32(prior[k]), ratios[k]
+    totals = np.empty(n_rows, np.float32)
+    a, b, pa, pb = ratios[0], ratios[1], np.float32(prior[0]), np.float32(prior[1])
+    for row in range(n_rows):
+        totals[row] = pa * a[row] + pb * b[row]
+    first_of_fours = 2 + (n_classes - 2) % 4
+    for k in range(2, first_of_fours):
+        a, pa = ratios[k], np.float32(prior[k])
         for row in range(n_rows):
-            totals[row] += weight * column[row]
-    for k in range(n_single, n_classes, 4):
+            totals[row] += pa * a[row]
+    for k in range(first_of_fours, n_classes, 4):
         a, b, c, d = ratios[k], ratios[k + 1], ratios[k + 2], ratios[k + 3]
         pa, pb = np.float32(prior[k]), np.float32(prior[k + 1])
         pc, pd = np.float32(prior[k + 2]), np.float32(prior[k + 3])
         for row in range(n_rows):
             totals[row] += pa * a[row] + pb * b[row] + pc * c[row] + pd * d[row]
     return totals
+
+
+@vector_kernel
+def _add_weighted_sums(ratios: Floats, weights: Floats, sums: Floats) -> None:
+    """Add to each class's sum the dot of its ratios with the rows' weights."""
+    n_classes, n_rows = ratios.shape
+    for k in range(n_classes % 4):
+        sums[k] += _dot(ratios[k], weights)
+    for k in range(n_classes % 4, n_classes, 4):
+        a, b, c, d = ratios[k], ratios[k + 1], ratios[k + 2], ratios[k + 3]
+        sa = sb = sc = sd = np.float32(0)
+        for row in range(n_rows):
+            sa += a[row] * weights[row]
+            sb += b[row] * weights[row]
+            sc += c[row] * weights[row]
+            sd += d[row] * weights[row]
+        for offset, total in enumerate((sa, sb, sc, sd)):
+            sums[k + offset] += total
 
 
 @vector_kernel

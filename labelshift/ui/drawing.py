@@ -15,7 +15,7 @@ from labelshift.experiment.trajectory import Trajectory, parse_trajectory
 
 Shift: TypeAlias = str | Trajectory
 
-_MOST_SWITCHES_SHOWN = 20
+_MOST_PHASES_SHOWN = 20
 _SINE_KEYFRAMES = 17
 _UNDO_DEPTH = 50
 
@@ -75,7 +75,7 @@ def as_trajectory(settings: Settings, n_classes: int, pair: tuple[int, int]) -> 
             np.diff(blend(shift, n_rounds, settings.seed)(np.arange(n_rounds)))
         )
         times = np.append(0, switches + 1) / n_rounds
-        if shift.startswith("periodic") and len(switches) >= _MOST_SWITCHES_SHOWN:
+        if shift.startswith("periodic") and len(times) > _MOST_PHASES_SHOWN and len(times) % 2 == 0:
             times, repeat = np.array([0.0, 0.5]), len(times) // 2
         shares = np.arange(len(times)) % 2.0
     first, second = end_priors(n_classes, pair)

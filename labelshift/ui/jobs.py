@@ -5,6 +5,9 @@ import threading
 import time
 import uuid
 from collections.abc import Iterator
+from functools import cache
+
+from threadpoolctl import threadpool_limits
 
 from labelshift.data.bundle import Bundle
 from labelshift.errors import InputError
@@ -62,6 +65,7 @@ class Job:
         self.stopped = False
 
     def _work(self) -> Iterator[None]:
+        _keep_blas_to_one_thread()
         race, published_at = Race(self.bundle, self.settings), 0.0
         for progress in race.run():
             if progress == 1 or time.monotonic() > published_at + _PUBLISH_SECONDS:
@@ -83,3 +87,11 @@ class Job:
         finally:
             self._working.release()
         self._over.set()
+
+
+@cache
+def _keep_blas_to_one_thread() -> None:
+    """The matrices are tiny, and idle BLAS threads spin on cores that other visitors need."""
+    import scipy.optimize  # noqa: F401  (It brings a BLAS of its own.)
+
+    threadpool_limits(1, "blas")

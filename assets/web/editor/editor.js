@@ -171,6 +171,8 @@ class Editor {
 
   describe(event) {
     if (memory.tool === "triangle") return;
+    const onKeyframe = memory.tool === "keyframes" && this.timeline.keyframeNear(this.frames, memory.selected, event) >= 0;
+    this.timeline.svg.style.cursor = onKeyframe ? "grab" : "";
     const at = this.timeline.locate(event);
     const share = frameAt(this.frames, at.time).prior[memory.selected];
     const round = count((at.time * this.data.nRounds) / this.repeat);

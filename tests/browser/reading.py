@@ -1,0 +1,42 @@
+"""What a visitor can read off the Race page."""
+
+from urllib.parse import parse_qs, urlsplit
+
+import numpy as np
+
+from benchmarks.browser import finished_run
+from labelshift.ui import links
+
+_COUNT_COLOURED = """canvas => {
+  const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+  return data.filter((red, i) => i % 4 === 0 && Math.abs(red - data[i + 2]) > 80).length;
+}"""
+
+
+def coloured_pixels(canvas):
+    """Axes and text are grey, so colour on a canvas is a learner's curve."""
+    return canvas.evaluate(_COUNT_COLOURED)
+
+
+def summary(page):
+    return page.get_by_test_id("stTable").inner_text()
+
+
+def after(page, action):
+    """Do something that changes the race, and wait for the new result."""
+    old = page.locator(".player").get_attribute("data-run")
+    action()
+    while True:
+        finished_run(page, other_than=old)
+        if page.evaluate("labelshiftEditor.outbox.length") == 0:
+            return finished_run(page, other_than=old)
+
+
+def experiment(page):
+    """The experiment that the server holds, from the address."""
+    return links.decode(parse_qs(urlsplit(page.evaluate("location.href")).query)["x"][0])
+
+
+def drawn_priors(page):
+    """The drawn priors at 0%, 1%, ..., 100% of the run."""
+    return experiment(page).settings.shift.schedule(101)(np.arange(101))

@@ -1,0 +1,139 @@
+import json
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from playwright.sync_api import expect
+
+from benchmarks.browser import finished_run, serve, stroke
+from labelshift.data.bundle import make_bundle
+from labelshift.data.bundle_file import write_bundle
+from labelshift.ui import links
+from labelshift.ui.experiment import Experiment
+from tests import samples
+from tests.browser.reading import after, drawn_priors, experiment, summary
+
+
+def press(page, name):
+    page.locator(".editor").get_by_role("button", name=name, exact=True).click()
+
+
+def test_a_stroke_changes_the_result_and_can_be_undone(race):
+    before = summary(race)
+    race.locator(".selected").select_option(label="Coat")
+    after(race, lambda: stroke(race, [(0.2, 0.1), (0.6, 0.9)]))
+    priors, drawn = drawn_priors(race), summary(race)
+    assert drawn != before
+    assert_allclose(priors[[22, 40, 58], 4], [0.14, 0.5, 0.86], atol=0.02)
+    assert priors[45, 0] / priors[45, 1] == pytest.approx(11, rel=0.05)
+    assert_allclose(
+        priors[[5, 15, 75, 85]][:, [0, 4]], [[0.55, 0.05], [0.05] * 2, [0.05] * 2, [0.55, 0.05]]
+    )
+    for button, expected in (("Undo", before), ("Redo", drawn), ("Reset", before), ("Undo", drawn)):
+        after(race, lambda name=button: press(race, name))
+        assert summary(race) == expected
+
+
+def test_quick_strokes_survive_reruns_a_page_switch_and_a_reload(race):
+    levels = [0.9, 0.2, 0.7, 0.3, 0.8]
+    for index, level in enumerate(levels):
+        stroke(race, [(0.2 * index + 0.04, level), (0.2 * index + 0.16, level)])
+    race.get_by_role("link", name="Data and model").click()
+    race.get_by_text("What it confuses").wait_for()
+    race.get_by_role("link", name="Race").click()
+    race.wait_for_function("labelshiftEditor.outbox.length === 0")
+    finished_run(race)
+    assert_allclose(drawn_priors(race)[10::20, 0], levels, atol=0.02)
+    before = summary(race)
+    race.reload()
+    finished_run(race)
+    assert summary(race) == before
+
+
+def test_a_finger_draws_at_phone_width(visit, address):
+    page = visit(f"{address}/race", width=390, has_touch=True, is_mobile=True)
+    finished_run(page)
+    box, touch = page.locator(".timeline .paper").bounding_box(), page.context.new_cdp_session(page)
+
+    def swipe():
+        for kind, x in (("touchStart", 0.1), ("touchMove", 0.5), ("touchMove", 0.9)):
+            point = {"x": box["x"] + x * box["width"], "y": box["y"] + x * box["height"]}
+            touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [point]})
+        touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+
+    after(page, swipe)
+    assert_allclose(drawn_priors(page)[[20, 50, 80], 0], [0.8, 0.5, 0.2], atol=0.03)
+    assert page.get_by_test_id("stMain").evaluate("main => main.scrollWidth <= main.clientWidth")
+
+
+def test_keyframes_drag_smooth_and_repeat(race):
+    press(race, "Keyframes")
+    after(race, lambda: stroke(race, [(0.2, 0.55), (0.25, 0.9)]))
+    shift = experiment(race).settings.shift
+    assert (len(shift.times), shift.interpolation[0]) == (10, "step")
+    assert (shift.times[2], shift.priors[2][0]) == pytest.approx((0.25, 0.9), abs=0.01)
+    after(race, lambda: race.locator(".timeline .handle").nth(5).dblclick(force=True))
+    after(race, lambda: press(race, "Smooth"))
+    race.get_by_label("Repeat").fill("50")
+    after(race, lambda: race.keyboard.press("Enter"))
+    shift = experiment(race).settings.shift
+    assert (len(shift.times), set(shift.interpolation), shift.repeat) == (9, {"linear"}, 50)
+    expect(race.locator(".card.mix")).to_be_visible()
+
+
+def test_a_path_on_the_triangle(race):
+    press(race, "Triangle")
+    race.get_by_label("Right corner").select_option(label="Bag")
+    after(race, lambda: stroke(race, [(0.5, 1), (0, 0), (1, 0)], surface="triangle"))
+    assert_allclose(drawn_priors(race)[[0, 50, 100]][:, [0, 6, 8]], 0.9 * np.eye(3), atol=0.03)
+
+
+def test_a_trajectory_goes_down_and_up_and_a_bad_one_changes_nothing(race):
+    before = summary(race)
+    race.get_by_role("button", name="File").click()
+    with race.expect_download() as download:
+        race.get_by_role("button", name="Download trajectory.json").click()
+    document = json.loads(download.value.path().read_text())
+
+    def upload(content):
+        file = {"name": "*mine*.json", "mimeType": "application/json"}
+        race.locator("input[type=file]").set_input_files(
+            file | {"buffer": json.dumps(content).encode()}
+        )
+
+    upload(document | {"times": [0]})
+    expect(race.get_by_role("alert")).to_contain_text("*mine*.json. There are 1 times")
+    after(race, lambda: upload(document))
+    assert not isinstance(experiment(race).settings.shift, str)
+    assert summary(race) == before
+
+
+def test_the_table_takes_an_exact_share_from_the_keyboard(race):
+    race.get_by_role("button", name="Table").click()
+    race.get_by_role("dialog").get_by_test_id("stDataFrame").click(position={"x": 70, "y": 50})
+    for key in ("ArrowRight", "ArrowRight", "Enter"):
+        race.keyboard.press(key, delay=150)
+    race.locator("#portal input").fill("0.1")
+    race.keyboard.press("Enter", delay=500)
+    after(race, lambda: race.get_by_role("button", name="Apply").click())
+    assert_allclose(experiment(race).settings.shift.priors[0], 0.1)
+
+
+def test_a_hundred_classes_with_markup_for_names(visit, tmp_path):
+    names = ["<img src=x onerror=alert(1)>", "*a* $5$", *map(str, range(98))]
+    made = samples.arrays(n_classes=100, n_rows=3_000, separation=3.5)
+    write_bundle(
+        make_bundle("x", class_names=names, **made), tmp_path / "home/bundles/my/model.npz"
+    )
+    token = links.encode(Experiment("my/model").changed(classes=(0, 1), n_rounds=2_000))
+    with serve(str(tmp_path / "home")) as address:
+        page = visit(f"{address}/race?x={token}")
+        finished_run(page)
+        expect(page.locator(".editor .legend")).to_contain_text(names[0])
+        page.locator(".selected").select_option(label="77")
+        after(
+            page,
+            lambda: stroke(page, [(x, 0.5 + 0.4 * np.sin(20 * x)) for x in np.linspace(0, 1, 40)]),
+        )
+        assert drawn_priors(page)[:, 79].max() > 0.85
+        assert page.locator("img[src=x]").count() == 0

@@ -1,0 +1,75 @@
+import pytest
+from playwright.sync_api import expect
+
+from benchmarks.browser import finished_run, serve, stroke
+from labelshift.ui.lessons import LESSONS
+from tests.browser.reading import after, coloured_pixels, experiment, summary
+
+
+@pytest.mark.parametrize("path", ["", "data"])
+def test_a_page_of_figures_opens_cold_by_its_own_url(visit, path):
+    with serve() as address:
+        page = visit(f"{address}/{path}")
+        curve = page.locator(".scatterlayer path.js-line").nth(1)
+        assert curve.get_attribute("d").count("L") >= 3
+        expect(page.get_by_test_id("stSidebar").get_by_text("Dataset")).to_be_visible()
+
+
+def test_the_race_opens_cold_by_its_own_url(visit):
+    with serve() as address:
+        page = visit(f"{address}/race")
+        finished_run(page)
+        charts = page.locator(".error canvas, .regret canvas").all()
+        assert len(charts) == 4
+        assert all(coloured_pixels(chart) > 200 for chart in charts)
+        expect(page.locator(".regret").first).to_contain_text("says nothing")
+        expect(page.get_by_test_id("stSidebar").get_by_text("Dataset")).to_be_visible()
+
+
+def test_a_shared_link_gives_the_same_numbers_in_a_new_browser_on_a_cold_server(
+    race, visit, address
+):
+    after(race, lambda: race.get_by_role("button", name="Window 100", exact=True).click())
+    race.get_by_text("More settings", exact=True).click()
+    race.get_by_label("First seed").fill("41")
+    after(race, lambda: race.keyboard.press("Enter"))
+    after(race, lambda: stroke(race, [(0.1, 0.9), (0.5, 0.1), (0.8, 0.6)]))
+    race.get_by_role("button", name="Share").click()
+    link = race.get_by_role("dialog").locator("code").first.inner_text()
+    with serve() as elsewhere:
+        page = visit(link.replace(address, elsewhere))
+        finished_run(page)
+        assert summary(page) == summary(race)
+        assert experiment(page).settings.seed == 41
+        line = page.locator(".timeline .curve").first
+        assert line.get_attribute("d") == race.locator(".timeline .curve").first.get_attribute("d")
+
+        damaged = visit(link.replace(address, elsewhere)[:-9])
+        finished_run(damaged)
+        expect(damaged.get_by_role("alert")).to_contain_text("cut short")
+
+
+def test_a_lesson_is_one_click_away_and_can_be_presented(visit, address):
+    page = visit(address)
+    page.get_by_role("button", name="A window that resonates").click()
+    finished_run(page)
+    assert experiment(page) == LESSONS["resonance"].experiment
+    notice = page.get_by_text(LESSONS["resonance"].notice)
+    expect(notice).to_be_visible()
+    page.get_by_text("Present", exact=True).click()
+    expect(page.get_by_test_id("stSidebar")).to_be_hidden()
+    assert notice.evaluate("text => parseFloat(getComputedStyle(text).fontSize)") > 20
+
+
+def test_the_exports_download(race):
+    error = race.locator(".error .legend .key", has_text="FTH").locator("b").inner_text()
+    files = {}
+    for label in ("Summary (CSV)", "Curves (CSV)", "Figure (HTML)"):
+        with race.expect_download() as download:
+            race.get_by_role("button", name=label).click()
+        files[download.value.suggested_filename] = download.value.path().read_text("utf-8")
+    row = next(line for line in files["summary.csv"].splitlines() if line.startswith("fth,"))
+    assert f"{float(row.split(',')[2]):.2%}" == error
+    assert files["curves.csv"].count("\n") == 1 + 4 * 500
+    race.set_content(files["race.html"])
+    assert race.locator(".scatterlayer path.js-line").count() >= 10

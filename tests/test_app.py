@@ -1,0 +1,126 @@
+"""The pages without a browser."""
+
+import json
+
+import numpy as np
+import pytest
+from streamlit.testing.v1 import AppTest
+
+import labelshift as ls
+from labelshift import paths
+from labelshift.data.bundle import make_bundle
+from labelshift.data.bundle_file import write_bundle
+from labelshift.experiment.deployment import deploy
+from labelshift.experiment.trajectory import parse_trajectory
+from labelshift.plots.panels import race_panels
+from labelshift.ui import links
+from labelshift.ui.experiment import LEARNERS, Experiment
+from tests import samples, twins
+
+SMALL = Experiment("gaussian-mixture/exact").changed(n_rounds=2_000)
+SHIPPED = [f"{p.parent.name}/{p.stem}" for p in sorted(paths.assets().glob("bundles/*/*.npz"))]
+
+
+@pytest.fixture
+def visit(tmp_path):
+    """AppTest draws nothing for an `st.App`, so a script of two lines calls `main`."""
+    (tmp_path / "entry.py").write_text("import app\napp.main()\n")
+
+    def open_page(page, experiment=SMALL, token=None):
+        app = AppTest.from_file(str(tmp_path / "entry.py"), default_timeout=120)
+        app.query_params["x"] = token or links.encode(experiment)
+        return settled(app.run().switch_page(str(paths.app_root() / f"pages/{page}.py")))
+
+    return open_page
+
+
+def settled(app):
+    app.run()
+    while "job" in app.session_state and app.session_state.job.running:
+        app.session_state.job.watch(1)
+    app.run()
+    assert not app.exception
+    assert app.sidebar.selectbox[0].label == "Dataset"
+    return app
+
+
+def component(app, index):
+    return json.loads(app.get("bidi_component")[index].proto.json)
+
+
+@pytest.mark.parametrize("bundle_id", SHIPPED)
+def test_the_data_page_shows_every_shipped_bundle(visit, bundle_id):
+    app, bundle = visit("data", Experiment(bundle_id)), ls.load_bundle(bundle_id)
+    assert app.metric[0].value == f"{bundle.accuracy:.1%}"
+    assert len(app.get("plotly_chart")) == 3
+    assert ("synthetic" in app.title[0].value) == bundle_id.startswith("gaussian")
+
+
+def test_the_start_slider_shows_both_errors(visit):
+    app = visit("start")
+    app.slider(key="share").set_value(80).run()
+    deployed = deploy(ls.load_bundle(SMALL.bundle_id), "temperature")
+    mix = np.where(np.arange(3) == np.diag(deployed.classifier.confusion).argmin(), 0.8, 0.1)
+    losses = [twins.zero_one_loss(deployed.pool("test"), p, mix) for p in (np.ones(3), mix)]
+    assert [metric.value for metric in app.metric] == [f"{loss:.1%}" for loss in losses]
+
+
+def test_the_race_page_shows_the_numbers_of_the_python_call(visit):
+    app = visit("race", SMALL.changed(learners=LEARNERS, n_seeds=2))
+    expected = ls.race(SMALL.bundle_id, learners=LEARNERS, n_rounds=2_000, n_seeds=2).summary()
+    table = app.table[0].value
+    assert [cell.split()[0] for cell in table["Error"]] == [f"{e:.2%}" for e in expected.error]
+    assert table["Is told"].tolist() == expected.feedback.tolist()
+    assert "says nothing" in table["Bound"]["FTH"]
+    assert len(app.latex) == 5
+    panels = component(app, 1)["race"]["panels"]
+    assert all(panel["series"][0]["band"] for panel in panels)
+    assert len(panels) == 1 + 5 + 1
+
+
+def test_a_changed_step_redraws_the_bound(visit):
+    app = visit("race")
+    before = app.session_state.job.standings.lanes[2].final("bound")
+    app.select_slider(key="ogd_step_scale").set_value(0.3)
+    bound = settled(app).session_state.job.standings.lanes[2].final("bound")
+    assert bound == pytest.approx(before * (0.3 + 1 / 0.3) / 2)
+    assert f"&= {bound:.4g}" in app.latex[1].value
+
+
+def test_an_empty_bound_does_not_set_the_scale(visit):
+    fth, ogd = race_panels(visit("race").session_state.job.standings)[2:4]
+    assert "says nothing" in fth.warning
+    assert fth.y_range[1] < 0.2 < 1 < fth.series[1].values[-1]
+    assert not ogd.warning
+    assert ogd.y_range[1] > ogd.series[1].values[-1]
+
+
+def test_a_drawing_waits_for_its_dataset(visit):
+    drawing = parse_trajectory({"times": [0], "priors": [[0.1, 0.2, 0.7]]})
+    app = visit("race", SMALL.changed(shift=drawing))
+    app.selectbox(key="dataset").select("letter")
+    assert len(component(settled(app), 0)["curve"]["priors"][0]) == 26
+    app.selectbox(key="dataset").select("gaussian-mixture")
+    assert component(settled(app), 0)["curve"]["priors"] == [[0.1, 0.2, 0.7]]
+
+
+@pytest.mark.parametrize("page", ["race", "data"])
+def test_a_singular_model_gets_a_message(visit, home, page):
+    made = samples.arrays(n_classes=3)
+    made["val_logits"][:, 2] -= 100
+    bundle = make_bundle("x", class_names=["a", "b", "*c*"], **made)
+    write_bundle(bundle, home / "bundles/my/model.npz")
+    assert r"never predicts class \'\*c\*\'" in visit(page, Experiment("my/model")).error[0].value
+
+
+def test_a_damaged_bundle_gets_a_message_and_the_others_still_work(visit, home):
+    (home / "bundles/my").mkdir(parents=True)
+    (home / "bundles/my/model.npz").write_text("no")
+    app = visit("data")
+    assert "damaged" in settled(app.selectbox(key="dataset").select("my").run()).error[0].value
+    assert not settled(app.selectbox(key="dataset").select("letter").run()).error
+
+
+def test_a_drawing_for_another_dataset_in_a_link_gets_a_message(visit):
+    drawing = parse_trajectory({"times": [0], "priors": [[0.5, 0.5]]})
+    assert "has 2 classes" in visit("data", SMALL.changed(shift=drawing)).error[0].value

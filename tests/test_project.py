@@ -1,0 +1,42 @@
+import re
+import shlex
+import tomllib
+
+import pytest
+
+from labelshift import paths
+
+ROOT = paths.app_root()
+DOCS = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def examples(language):
+    pattern = re.compile(rf"^```{language}\n(.*?)^```", re.MULTILINE | re.DOTALL)
+    return [block for page in DOCS for block in pattern.findall(page.read_text("utf-8"))]
+
+
+def test_the_two_lists_of_requirements_agree():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    extras = project["optional-dependencies"]
+    lines = (ROOT / "requirements.txt").read_text().splitlines()
+    listed = {line for line in lines if line and not line.startswith("#")}
+    assert listed == {*project["dependencies"], *extras["train"], *extras["test"]}
+    assert not any("torch" in requirement for requirement in project["dependencies"])
+
+
+@pytest.mark.parametrize("code", examples("python"))
+def test_a_python_example_runs(code, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    exec(code, {})
+    assert capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "line", re.findall(r"^labelshift (?:race|list|check).*", "".join(examples("sh")), re.MULTILINE)
+)
+def test_a_command_example_runs(line, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "trajectory.json").write_text(examples("json")[0])
+    status, out, err = cli(*shlex.split(line, comments=True)[1:])
+    assert (status, err) == (0, "")
+    assert out
