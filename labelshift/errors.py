@@ -2,20 +2,20 @@
 
 from collections.abc import Iterable, Sequence
 from numbers import Integral
-from typing import SupportsIndex
+from typing import SupportsInt
 
 
 class InputError(ValueError):
     """A file or a setting cannot be used. The message names the cause and the remedy."""
 
 
-def name_classes(class_names: Sequence[str], classes: Iterable[SupportsIndex]) -> str:
+def name_classes(class_names: Sequence[str], classes: Iterable[SupportsInt]) -> str:
     """Name some classes within a sentence.
 
     >>> name_classes(["cat", "dog", "frog"], [0, 2])
     "classes 'cat' and 'frog'"
     """
-    names = [repr(class_names[k]) for k in classes]
+    names = [repr(class_names[int(k)]) for k in classes]
     if len(names) == 1:
         return f"class {names[0]}"
     if len(names) > 6:

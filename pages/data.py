@@ -30,7 +30,7 @@ before, after = (
 )
 
 st.title(literal(f"{dataset_title(bundle.id)} · {model_title(bundle.id)}"), anchor=False)
-with st.container(horizontal=True, gap="large"):
+with st.container(horizontal=True, gap="medium"):
     st.metric("Test accuracy", f"{bundle.accuracy:.1%}", width="content")
     st.metric("Classes", bundle.n_classes, width="content")
     st.metric("Validation rows", f"{len(bundle.val_labels):,}", width="content")

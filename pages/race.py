@@ -28,7 +28,7 @@ with st.container(horizontal=True, vertical_alignment="center", key="heading"):
 # These containers hold their places, so that the editor and the player are never rebuilt.
 with st.container():
     show_lesson()
-with st.container(horizontal=True, vertical_alignment="center"):
+with st.container(horizontal=True, vertical_alignment="center", key="presets"):
     if presenting:
         web.add_style("presentation.css")
     else:

@@ -27,7 +27,7 @@ st.markdown(
 )
 
 with st.container(border=True):
-    slider, alone, reweighted = st.columns([2, 1, 1], gap="large", vertical_alignment="center")
+    slider, errors = st.columns(2, gap="large", vertical_alignment="center")
     percent = slider.slider(
         f"Share of **{literal(name)}**, the model's hardest class "
         f"({source_prior[tilt.tilted]:.0%} in training)",
@@ -38,8 +38,9 @@ with st.container(border=True):
         key="share",
         persist_state="session",
     )
-    alone.metric("Error, left alone", f"{tilt.unadapted[percent]:.1%}")
-    reweighted.metric("Error, reweighted", f"{tilt.reweighted[percent]:.1%}")
+    errors = errors.container(horizontal=True)
+    errors.metric("Error, left alone", f"{tilt.unadapted[percent]:.1%}")
+    errors.metric("Error, reweighted", f"{tilt.reweighted[percent]:.1%}")
     left, right = st.columns(2, gap="large")
     with left:
         mix = mix_figure(tilt.mixes[percent], source_prior, bundle.class_names)

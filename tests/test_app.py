@@ -68,7 +68,7 @@ def test_the_start_slider_shows_both_errors(visit):
 def test_the_race_page_shows_the_numbers_of_the_python_call(visit):
     app = visit("race", SMALL.changed(learners=LEARNERS, n_seeds=2))
     expected = ls.race(SMALL.bundle_id, learners=LEARNERS, n_rounds=2_000, n_seeds=2).summary()
-    table = app.table[0].value
+    table = app.table[0].value.set_index("Learner")
     assert [cell.split()[0] for cell in table["Error"]] == [f"{e:.2%}" for e in expected.error]
     assert table["Is told"].tolist() == expected.feedback.tolist()
     assert "says nothing" in table["Bound"]["FTH"]

@@ -56,7 +56,7 @@ class Stencil(NamedTuple):
 def new_stencil(pool: Pool) -> Stencil:
     """A stencil with no row beaten, ready for its first move."""
     n_rows, n_classes = pool.ratios.shape
-    cuts = np.empty((n_classes, n_classes, _N_LEVELS), np.int32)
+    cuts = np.empty((n_classes, n_classes, _N_LEVELS), np.int64)
     cuts[:] = pool.starts[:-1, None, None]
     return Stencil(
         own_cuts=cuts,
@@ -120,7 +120,7 @@ def _move_rival_levels(ranking: Ranking, stencil: Stencil, levels: Floats) -> No
                 continue
             # Downwards: once a level wins no row and held none, the same goes for those below it.
             for level in range(_N_LEVELS - 1, -1, -1):
-                old = np.int64(rival_cuts[y, k, level])
+                old = rival_cuts[y, k, level]
                 new = _find_cut(odds, k, old, start, stop, levels[k, level], own, k < y)
                 if new == old:
                     if new == start:
@@ -146,7 +146,7 @@ def _move_own_levels(ranking: Ranking, stencil: Stencil, levels: Floats) -> None
                 continue
             weight = levels[k, _MIDDLE]
             for level in range(_N_LEVELS):
-                old = np.int64(own_cuts[y, k, level])
+                old = own_cuts[y, k, level]
                 new = _find_cut(odds, k, old, start, stop, weight, levels[y, level], k < y)
                 if new == old:
                     if new == start:

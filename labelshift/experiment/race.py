@@ -70,7 +70,14 @@ class Race:
             if (scores := self._scores[entrant.name])
         )
         bundle = self._bundle
-        return Standings(bundle.id, bundle.class_names, self._settings, self._course, lanes)
+        return Standings(
+            bundle.id,
+            bundle.class_names,
+            self._classifier.confusion,
+            self._settings,
+            self._course,
+            lanes,
+        )
 
     def _run_lane(self, entrant: Entrant, stream: Stream, seed: int) -> Iterator[Score]:
         settings, course = self._settings, self._course

@@ -53,8 +53,12 @@ class Lane:
         """What a reader of the bound at the last round should know."""
         remarks = []
         if self.says_nothing[-1]:
-            allowed = "do worse than guessing" if self.entrant.hears_back else "be always wrong"
-            remarks.append(f"The bound says nothing: it would let the learner {allowed}.")
+            best = self.mean("comparator_loss")[-1]
+            level = "guessing" if self.entrant.hears_back else "always being wrong"
+            remarks.append(
+                f"The bound says nothing: with the comparator's loss of {best:.3f} it allows a "
+                f"loss of {best + self.mean('bound')[-1]:,.2f} a round, no better than {level}."
+            )
         if isinstance(self.bound, GradientBound) and self.bound.outgrown:
             remarks.append(
                 f"The run met a gradient of length {self.bound.largest_gradient:.4g}, above the "
@@ -93,6 +97,7 @@ class Standings:
 
     bundle_id: str
     class_names: tuple[str, ...]
+    confusion: Floats
     settings: Settings
     course: Course
     lanes: tuple[Lane, ...]

@@ -57,17 +57,24 @@ def race_panels(standings: Standings) -> list[Panel]:
     return [_mix_panel(standings), _error_panel(standings), *regrets]
 
 
-def leading_classes(priors: Floats) -> Ints:
-    """All classes, from those whose share peaks highest in these priors (n, n_classes)."""
-    return np.argsort(-priors.max(axis=0).round(4), kind="stable")
+def leading_classes(priors: Floats, confusion: Floats) -> Ints:
+    """All classes, from those whose share peaks highest in these priors (n, n_classes).
+
+    Among equals come first those that the model confuses with the leaders, since their weights
+    matter most.
+    """
+    peaks = priors.max(axis=0).round(4)
+    return np.lexsort(
+        (-peaks @ (confusion + confusion.T - 2 * np.diag(np.diag(confusion))), -peaks)
+    )
 
 
 def class_colours(priors: Floats) -> dict[int, str]:
-    """Colours for the two or three leading classes. The rest are drawn together, in grey."""
-    order, peaks = leading_classes(priors), np.sort(priors.max(axis=0))[::-1]
-    third_stands_out = len(order) <= 3 or peaks[2] > peaks[3] + 0.01
+    """Colours for up to three classes that stand out. The rest are drawn together, in grey."""
+    peaks = priors.max(axis=0)
+    ordinary = np.sort(peaks)[-4] + 0.01 if len(peaks) > 3 else -1
     colours: dict[int, str] = {}
-    for k in [*sorted(order[:2]), *order[2:3][: int(third_stands_out)]]:
+    for k in np.flatnonzero(peaks > ordinary):
         # Starting from the class's own number keeps most colours as the leaders change.
         choices = np.roll(CLASS_COLOURS, -k)
         colours[int(k)] = next(str(c) for c in choices if c not in colours.values())
@@ -85,7 +92,11 @@ def _mix_panel(standings: Standings) -> Panel:
         for k, colour in colours.items()
     ]
     if rest := [k for k in range(len(names)) if k not in colours]:
-        label = f"{len(rest)} others, each" if len(rest) > 1 else names[rest[0]]
+        label = (
+            f"{len(rest)} {'others' if colours else 'classes'}, each"
+            if len(rest) > 1
+            else names[rest[0]]
+        )
         band = low[:, rest].min(axis=1), high[:, rest].max(axis=1)
         series.append(Series(label, Pen(GREY), shares[:, rest].mean(axis=1), band))
     top = min(1.1 * float(high.max()), 1.02)

@@ -7,7 +7,9 @@ import streamlit as st
 
 def button(label: str, icon: str, dialog: Callable[[], None]) -> None:
     """A button that opens the dialog."""
-    st.button(label, icon=icon, on_click=lambda: st.session_state.update(dialog=dialog))
+    st.button(
+        label, icon=icon, size="small", on_click=lambda: st.session_state.update(dialog=dialog)
+    )
 
 
 def close() -> None:

@@ -58,7 +58,7 @@ def show_presets() -> None:
             options,
             format_func=wording.format,
             label_visibility="collapsed",
-            width=200,
+            width=176,
             **state.widget(kind, int(argument), lambda new: state.change_shift(f"{kind}:{new}")),
         )
 
@@ -73,7 +73,7 @@ def show_editor(deployment: Deployment, trajectory: Trajectory, presenting: bool
         "names": deployment.bundle.class_names,
         "colours": {str(k): colour for k, colour in class_colours(priors).items()},
         "grey": GREY,
-        "leaders": leading_classes(priors)[:3].tolist(),
+        "leaders": leading_classes(priors, deployment.classifier.confusion)[:3].tolist(),
         "presenting": presenting,
         "nRounds": settings.n_rounds,
         "maxRepeat": MAX_REPEAT,

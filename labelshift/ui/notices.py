@@ -46,10 +46,14 @@ def _with_labels(standings: Standings) -> str:
     lane = next((lane for lane in standings.lanes if lane.entrant.hears_back), None)
     if lane is None:
         return ""
+    why_negative = (
+        " Its regret is negative because its comparator pays a hinge loss, which is harsher than "
+        "counting mistakes."
+    ) * bool(lane.mean("regret")[-1] < 0)
     return (
         f"{lane.entrant.title} is told {lane.entrant.feedback.value}. It errs on "
         f"**{_error(lane):.2%}** as played, since it guesses on purpose; its top class is wrong on "
-        f"**{lane.mean('top_class_error')[-1]:.2%}**."
+        f"**{lane.mean('top_class_error')[-1]:.2%}**.{why_negative}"
     )
 
 

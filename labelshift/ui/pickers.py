@@ -24,7 +24,9 @@ def show_pickers() -> None:
     st.selectbox(
         "Dataset",
         list(datasets),
-        format_func=_labels({name: dataset_title(ids[0]) for name, ids in datasets.items()}).get,
+        format_func=_labels(
+            {name: dataset_title(ids[0]) for name, ids in datasets.items()}
+        ).__getitem__,
         **state.widget(
             "dataset",
             dataset,
@@ -34,13 +36,13 @@ def show_pickers() -> None:
     st.selectbox(
         "Model",
         datasets[dataset],
-        format_func=_labels({name: model_title(name) for name in datasets[dataset]}).get,
+        format_func=_labels({name: model_title(name) for name in datasets[dataset]}).__getitem__,
         **state.widget(f"model-{dataset}", current, state.choose_bundle),
     )
     st.selectbox(
         "Calibration",
         list(CALIBRATIONS),
-        format_func=CALIBRATIONS.get,
+        format_func=CALIBRATIONS.__getitem__,
         help="Reweighting trusts the model's probabilities, so they are first fitted to the "
         "validation rows: by one temperature, or by a temperature and a bias for each class.",
         **state.setting("calibration"),

@@ -60,7 +60,7 @@ def show_player(job: Job, with_mix: bool) -> None:
 def payload(standings: Standings, with_mix: bool) -> dict[str, Any]:
     """The panels, and the true and the played priors of the leading classes."""
     course = standings.course
-    shown = leading_classes(course.highest_priors)[:_N_CLASSES_SHOWN]
+    shown = leading_classes(course.highest_priors, standings.confusion)[:_N_CLASSES_SHOWN]
     weights = [{"label": "True q", "shares": _pack(course.schedule(course.marks - 1)[:, shown])}]
     weights += [
         {

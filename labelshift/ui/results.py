@@ -27,8 +27,8 @@ def show_results(standings: Standings) -> None:
 
 def _show_summary(standings: Standings) -> None:
     settings = standings.settings
-    table = pd.DataFrame(map(_summary_row, standings.lanes)).set_index("Learner")
-    st.table(table.loc[:, (table != "").any()], border="horizontal")
+    table = pd.DataFrame(map(_summary_row, standings.lanes))
+    st.table(table.loc[:, (table != "").any()], border="horizontal", hide_index=True)
     seeds = f"means over {settings.n_seeds} seeds, with the error's standard deviation"
     st.caption(
         f"At round {settings.n_rounds:,}{f': {seeds}' if settings.n_seeds > 1 else ''}. Regret and "
