@@ -56,7 +56,7 @@ def main(n_seeds: int = 5) -> int:
             cells = [f"{error:.1f} / {top:.1f}" for error, top in zip(errors, tops, strict=True)]
         if name in REFERENCE:
             largest = np.abs(errors - REFERENCE[name]).max()
-            missed = largest > (0.4 if name == "ogd-fd" else 0.3)
+            missed = bool(largest > (0.4 if name == "ogd-fd" else 0.3))
             difference, n_missed = f"{largest:.2f}{' MISSED' * missed}", n_missed + missed
         print(f"| `{name}` | {' | '.join(cells)} | {difference} |")
     return int(n_missed > 0)

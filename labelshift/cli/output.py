@@ -12,6 +12,14 @@ from rich.console import Console
 from rich.progress import Progress
 from rich.table import Column, Table
 
+from labelshift.core.calibration import METHODS
+
+calibration_option = click.option(
+    "--calibration",
+    type=click.Choice(METHODS),
+    default="temperature",
+    help="Fitted on the validation rows.",
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
 

@@ -5,8 +5,13 @@ from typing import Any
 import click
 
 from labelshift.api.racing import race
-from labelshift.cli.output import json_option, print_json, print_table, progress_bar
-from labelshift.core.calibration import METHODS
+from labelshift.cli.output import (
+    calibration_option,
+    json_option,
+    print_json,
+    print_table,
+    progress_bar,
+)
 from labelshift.experiment.settings import POOLS, Settings
 from labelshift.learners.roster import ENTRANTS
 from labelshift.plots.style import per_round
@@ -40,12 +45,7 @@ from labelshift.plots.style import per_round
     default=Settings.stream_from,
     help="The theorems apply exactly to the validation rows.",
 )
-@click.option(
-    "--calibration",
-    type=click.Choice(METHODS),
-    default=Settings.calibration,
-    help="Fitted on the validation rows.",
-)
+@calibration_option
 @click.option("--ogd-step-scale", default=Settings.ogd_step_scale, help="Times the theory's step.")
 @click.option("--gaptron-step-scale", default=Settings.gaptron_step_scale, help="Likewise.")
 @json_option

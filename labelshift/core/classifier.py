@@ -1,6 +1,7 @@
 """The deployed classifier, as far as its labelled validation rows describe it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -15,6 +16,8 @@ from labelshift.core.pool import Pool
 
 class Classifier:
     """Everything that a learner may know before the first round.
+
+    A `temperature` other than 1 divides the logits once more, to spoil the calibration on purpose.
 
     Attributes
     ----------
@@ -33,10 +36,12 @@ class Classifier:
         train_prior: Floats,
         class_names: Sequence[str],
         calibration: str,
+        temperature: float = 1.0,
     ) -> None:
         self.class_names = tuple(class_names)
         self.n_classes = len(class_names)
-        self.calibration = fit_calibration(calibration, logits, labels)
+        fitted = fit_calibration(calibration, logits, labels)
+        self.calibration = replace(fitted, temperature=fitted.temperature * temperature)
         frequencies = np.bincount(labels) / len(labels)
         self.source_prior = frequencies if calibration == "bcts" else train_prior.copy()
         self.floor = self.source_prior / 10
@@ -55,21 +60,23 @@ class Classifier:
     @cached_property
     def surrogate_lipschitz(self) -> float:
         """Theorem 5's L: the surrogate's gradient above the floor, for any estimate."""
-        pool = self.validation
-        jacobian = partial(surrogate.jacobian, pool.compact_ratios, pool.starts)
-        return largest_gradient(jacobian, self.estimates, self.floor)
+        return largest_gradient(self.jacobian(finite_differences=False), self.estimates, self.floor)
 
     @cached_property
     def finite_difference_lipschitz(self) -> float:
         """Theorem 2's L: the finite-difference gradient above the floor, for any estimate."""
-        return self._largest_finite_difference(self.estimates, self.floor)
+        return largest_gradient(self.jacobian(finite_differences=True), self.estimates, self.floor)
 
     @cached_property
     def history_lipschitz(self) -> float:
         """Theorem 3's L: the finite-difference gradient on the whole simplex, for any true mix."""
-        return self._largest_finite_difference(np.eye(self.n_classes), np.zeros(self.n_classes))
+        jacobian = self.jacobian(finite_differences=True)
+        return largest_gradient(jacobian, np.eye(self.n_classes), np.zeros(self.n_classes))
 
-    def _largest_finite_difference(self, mixes: Floats, floor: Floats) -> float:
-        stencil = finite_difference.new_stencil(self.validation)
-        jacobian = partial(finite_difference.jacobian, self.validation.ranking, stencil)
-        return largest_gradient(jacobian, mixes, floor)
+    def jacobian(self, *, finite_differences: bool) -> Callable[[Floats], Floats]:
+        """From p to the gradient of each class's validation loss. Not for two threads at once."""
+        pool = self.validation
+        if finite_differences:
+            stencil = finite_difference.new_stencil(pool)
+            return partial(finite_difference.jacobian, pool.ranking, stencil)
+        return partial(surrogate.jacobian, pool.compact_ratios, pool.starts)

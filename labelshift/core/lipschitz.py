@@ -18,4 +18,9 @@ def largest_gradient(jacobian: Callable[[Floats], Floats], mixes: Floats, floor:
     """
     draws = simplex.random_points(floor, N_RANDOM_POINTS, np.random.default_rng(0))
     points = np.vstack([simplex.vertices(floor), draws])
-    return max(float(np.linalg.norm(mixes @ jacobian(p), axis=1).max()) for p in points)
+    return max(longest_gradient(jacobian(p), mixes) for p in points)
+
+
+def longest_gradient(jacobian: Floats, mixes: Floats) -> float:
+    """At one p: the largest gradient norm that any of the mixes gives."""
+    return float(np.linalg.norm(mixes @ jacobian, axis=1).max())

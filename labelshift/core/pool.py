@@ -49,12 +49,19 @@ class Pool:
 
     def __init__(self, posteriors: Floats, labels: Ints, source_prior: Floats) -> None:
         order = np.argsort(labels, kind="stable")
-        self.n_classes = len(source_prior)
+        self.n_classes, self._source_prior = len(source_prior), source_prior
         self.posteriors = posteriors[order]
         self.ratios = self.posteriors / source_prior
         self.labels = labels[order]
         self.counts = np.bincount(labels, minlength=self.n_classes)
         self.starts = np.append(0, np.cumsum(self.counts))
+
+    def thinned(self, share: float, lots: Floats) -> "Pool":
+        """That share of each class's rows, rounded up: those with the lowest of the rows' lots."""
+        order = np.lexsort((lots, self.labels))
+        ranks = np.arange(len(order)) - self.starts[self.labels]
+        kept = order[ranks < share * self.counts[self.labels]]
+        return Pool(self.posteriors[kept], self.labels[kept], self._source_prior)
 
     @cached_property
     def compact_ratios(self) -> NDArray[np.float32]:

@@ -1,13 +1,15 @@
-"""The search for p*(q), the best fixed weights for a class mix. Both searches are local."""
+"""The search for p*(q), the best fixed weights for a class mix. Every search is local."""
 
 import numpy as np
 
 from labelshift.arrays import Floats
 from labelshift.compiled import kernel
-from labelshift.core import simplex, surrogate, zero_one
+from labelshift.core import finite_difference, simplex, surrogate, zero_one
 from labelshift.core.pool import Pool, Ranking
 
 _LEAST_GAIN = 1e-12
+_DESCENT_STEPS = 40
+_DESCENT_STEP_SIZE = 0.01
 
 
 def minimise_zero_one(pool: Pool, mix: Floats, start: Floats, floor: Floats) -> Floats:
@@ -15,6 +17,12 @@ def minimise_zero_one(pool: Pool, mix: Floats, start: Floats, floor: Floats) -> 
     prior = start.copy() if (start >= floor).all() else simplex.project(start, floor)
     tally = zero_one.new_tally(pool)
     return _descend(pool.ratios, pool.ranking, tally, mix / pool.counts, prior, floor)
+
+
+def short_descent(pool: Pool, mix: Floats) -> Floats:
+    """The authors' search: the best of 40 projected finite-difference steps of 0.01 from p = q."""
+    stencil, tally = finite_difference.new_stencil(pool), zero_one.new_tally(pool)
+    return _short_descent(pool.ranking, stencil, tally, mix, mix / pool.counts)
 
 
 def minimise_surrogate(pool: Pool, mix: Floats, start: Floats, floor: Floats) -> Floats:
@@ -34,6 +42,27 @@ def minimise_surrogate(pool: Pool, mix: Floats, start: Floats, floor: Floats) ->
     options = {"ftol": 1e-9, "gtol": 1e-6, "maxiter": 200}
     shares = np.exp(minimize(loss, first, jac=True, method="L-BFGS-B", options=options).x)
     return floor + room * shares / shares.sum()
+
+
+@kernel
+def _short_descent(
+    ranking: Ranking,
+    stencil: finite_difference.Stencil,
+    tally: zero_one.Tally,
+    mix: Floats,
+    row_costs: Floats,
+) -> Floats:
+    prior, no_floor = mix.copy(), np.zeros(len(mix))
+    best, least = prior, np.inf
+    for step in range(_DESCENT_STEPS + 1):
+        if step:
+            gradient = finite_difference.gradient(ranking, stencil, prior, mix)
+            prior = simplex.project(prior - _DESCENT_STEP_SIZE * gradient, no_floor)
+        zero_one.move(ranking, tally, prior)
+        loss = (row_costs * tally.n_wrong).sum()
+        if loss < least - _LEAST_GAIN:
+            best, least = prior, loss
+    return best
 
 
 @kernel

@@ -16,7 +16,9 @@ from labelshift.errors import InputError, name_classes
 class Deployment:
     """Get one from `deploy`, so that its fitted constants serve many races."""
 
-    def __init__(self, bundle: Bundle, calibration: str) -> None:
+    def __init__(self, bundle: Bundle, calibration: str, temperature: float) -> None:
+        if not 0.001 <= temperature <= 1_000:
+            raise InputError(f"The temperature is {temperature}. Give 0.001 to 1,000.")
         self.bundle = bundle
         self.classifier = Classifier(
             bundle.val_logits,
@@ -24,6 +26,7 @@ class Deployment:
             bundle.train_prior,
             bundle.class_names,
             calibration,
+            temperature,
         )
 
     def pool(self, stream_from: str) -> Pool:
@@ -73,7 +76,7 @@ class Deployment:
         return matches[0]
 
 
-@lru_cache(maxsize=12)
-def deploy(bundle: Bundle, calibration: str) -> Deployment:
+@lru_cache(maxsize=16)
+def deploy(bundle: Bundle, calibration: str, temperature: float = 1.0) -> Deployment:
     """Calibrate a bundle, or return the result of having done so."""
-    return Deployment(bundle, calibration)
+    return Deployment(bundle, calibration, temperature)

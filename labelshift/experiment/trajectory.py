@@ -93,7 +93,7 @@ def parse_trajectory(document: object) -> Trajectory:
     if not isinstance(document, Mapping) or not {"times", "priors"} <= document.keys():
         raise InputError(f'A trajectory needs "times" and "priors", as in {_EXAMPLE}.')
     version = document.get("version", FORMAT_VERSION)
-    if version != FORMAT_VERSION:
+    if version not in (FORMAT_VERSION, str(FORMAT_VERSION)):
         raise InputError(
             f"The trajectory's version is {version!r:.40}, and this release reads version "
             f"{FORMAT_VERSION}. Correct it, or upgrade labelshift."

@@ -1,0 +1,172 @@
+"""Assumptions 2 and 6: is l(p; q) convex in p?
+
+For a draw of q, p1 and p2, let h(s) = l((1 - s) p1 + s p2; q). Convexity needs the midpoint gap
+h(1/2) - (h(0) + h(1)) / 2 to be at most zero.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from labelshift.arrays import Bools, Floats
+from labelshift.checks.common import Sampling, Verdict, class_columns, wilson_interval
+from labelshift.core import surrogate, zero_one
+from labelshift.core.pool import Pool
+from labelshift.experiment.seeding import generator
+from labelshift.experiment.stream import spans
+
+PAPER_SHARE = 0.995
+"""The share of draws that Wu et al. report as convex, for the 0-1 loss on CIFAR-10."""
+NEARLY_CONVEX = 0.99
+CURVE_POSITIONS = np.linspace(0, 1, 101)
+
+_VALUES_PER_BLOCK = 5_000
+_ROW_SHARES = (1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2)
+
+
+class Loss(NamedTuple):
+    """From priors (n, n_classes) to each class's loss, and the gap that rounding could make."""
+
+    by_class: Callable[[Floats], Floats]
+    tolerance: float = 1e-12
+
+
+def pool_loss(pool: Pool, name: str) -> Loss:
+    """The `zero-one` or the `surrogate` loss on these rows."""
+    if name == "surrogate":
+        return Loss(partial(surrogate.class_losses, pool), 1e-6)
+    return Loss(partial(zero_one.class_losses, pool))
+
+
+@dataclass(frozen=True)
+class Convexity:
+    """`draws` (n_samples, 3, n_classes) holds q, p1 and p2; `gaps` covers those done so far."""
+
+    loss: Loss
+    draws: Floats
+    gaps: Floats
+
+    @property
+    def progress(self) -> float:
+        """The share of the draws done."""
+        return len(self.gaps) / len(self.draws)
+
+    @property
+    def violated(self) -> Bools:
+        """Which draws have their midpoint above the chord."""
+        return self.gaps > 0
+
+    @property
+    def share_holding(self) -> float:
+        """The share of the draws that are convex."""
+        return 1 - float(self.violated.mean())
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """That share's 95% interval, for the chance in the draws."""
+        return wilson_interval(int((~self.violated).sum()), len(self.gaps))
+
+    @property
+    def verdict(self) -> Verdict:
+        """It nearly holds if at least 99% of the draws are convex."""
+        if self.share_holding == 1:
+            return Verdict.HOLDS
+        return Verdict.NEARLY if self.share_holding >= NEARLY_CONVEX else Verdict.FAILS
+
+    def curve(self, index: int, loss: Loss | None = None) -> Floats:
+        """One draw's h at `CURVE_POSITIONS`, in this check's loss or in another."""
+        mix, first, second = self.draws[index]
+        along = CURVE_POSITIONS[:, None]
+        return (loss or self.loss).by_class((1 - along) * first + along * second) @ mix
+
+    def report(self) -> dict[str, Any]:
+        """Its figures, fit for JSON."""
+        return {
+            "samples": len(self.gaps),
+            "share_holding": self.share_holding,
+            "interval": list(self.interval),
+            "max_gap": float(self.gaps.max()),
+            "verdict": self.verdict.value,
+        }
+
+    def columns(self, class_names: Sequence[str]) -> dict[str, Any]:
+        """Each draw with its gap."""
+        columns = {"draw": np.arange(len(self.gaps)) + 1, "gap": self.gaps}
+        for index, prefix in enumerate(("q", "p1", "p2")):
+            columns |= class_columns(prefix, self.draws[: len(self.gaps), index], class_names)
+        return columns
+
+
+def check_convexity(loss: Loss, n_classes: int, sampling: Sampling) -> Iterator[Convexity]:
+    """Measure the midpoint gaps. One within the loss's tolerance of zero counts as zero."""
+    draws, gaps = sampling.draw(n_classes, 3), np.empty(sampling.n_samples)
+    for start, stop in spans(len(draws), _VALUES_PER_BLOCK // n_classes):
+        mixes, first, second = draws[start:stop].transpose(1, 0, 2)
+        path = np.stack([first, (first + second) / 2, second], axis=1)
+        by_class = loss.by_class(path.reshape(-1, n_classes)).reshape(path.shape)
+        found = np.einsum("nsk,nk,s->n", by_class, mixes, [-0.5, 1, -0.5])
+        gaps[start:stop] = np.where(np.abs(found) > loss.tolerance, found, 0.0)
+        yield Convexity(loss, draws, gaps[:stop])
+
+
+@dataclass(frozen=True)
+class NoiseStudy:
+    """Whether violations are estimation error: the same draws on other rows, and on fewer.
+
+    Noise would not recur on the test rows, and would go on shrinking as rows are added.
+
+    Attributes
+    ----------
+    by_rows
+        The check for each number of validation rows, rising to all of them.
+    """
+
+    progress: float
+    on_test: Convexity
+    by_rows: dict[int, Convexity]
+
+    @property
+    def on_validation(self) -> Convexity:
+        """The check on all the validation rows."""
+        return self.by_rows[max(self.by_rows)]
+
+    @property
+    def n_recurring(self) -> int:
+        """How many violations on the validation rows are violations on the test rows too."""
+        return int((self.on_validation.violated & self.on_test.violated).sum())
+
+    def report(self) -> dict[str, Any]:
+        """Its figures, fit for JSON."""
+        return {
+            "violations": int(self.on_validation.violated.sum()),
+            "recurring_on_test": self.n_recurring,
+            "share_holding_on_test": self.on_test.share_holding,
+            "by_rows": [
+                {"rows": n_rows, "share_holding": check.share_holding}
+                for n_rows, check in self.by_rows.items()
+            ],
+        }
+
+    def columns(self, class_names: Sequence[str]) -> dict[str, Any]:
+        """Each draw's gap on every set of rows."""
+        gaps = {f"gap_on_{n_rows}_rows": check.gaps for n_rows, check in self.by_rows.items()}
+        draws = np.arange(len(self.on_test.gaps)) + 1
+        return {"draw": draws, "gap_on_test_rows": self.on_test.gaps} | gaps
+
+
+def study_noise(
+    validation: Pool, test: Pool, loss: str, sampling: Sampling
+) -> Iterator[NoiseStudy | float]:
+    """Yield the share of the work done, again and again, and at last the study."""
+    order = generator(sampling.seed, "rows").random(len(validation.labels))
+    pools = [test, *(validation.thinned(share, order) for share in _ROW_SHARES), validation]
+    checks = []
+    for index, pool in enumerate(pools):
+        for check in check_convexity(pool_loss(pool, loss), pool.n_classes, sampling):
+            yield 0.999 * (index + check.progress) / len(pools)
+        checks.append(check)
+    by_rows = {len(pool.labels): c for pool, c in zip(pools[1:], checks[1:], strict=True)}
+    yield NoiseStudy(1.0, checks[0], by_rows)

@@ -1,0 +1,119 @@
+"""Theorem 1: the running mean of the estimates closes on q, where counting predictions does not."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from labelshift.arrays import Floats, Ints
+from labelshift.checks.common import class_columns
+from labelshift.core.estimator import condition_number, estimate_range, prior_estimates
+from labelshift.errors import InputError, whole_number
+from labelshift.experiment.deployment import Deployment
+from labelshift.experiment.seeding import generator
+from labelshift.experiment.settings import MAX_ROUNDS, MAX_SEED
+from labelshift.experiment.shifts import end_priors, named_schedule
+from labelshift.experiment.stream import draw_stream
+
+MAX_BLUR = 0.99
+
+_N_MARKS = 300
+
+
+@dataclass(frozen=True)
+class Estimation:
+    """One stream under a constant mix, in which the first class of `pair` dominates.
+
+    Attributes
+    ----------
+    estimated, counted : (n_marks, n_classes)
+        The mean of the estimates, and the share of the predictions, up to each mark.
+    half_widths : (n_marks,)
+        Theorem 3's Hoeffding band 2 c sqrt(ln T / t), for each class at every round at once.
+    """
+
+    pair: tuple[int, int]
+    mix: Floats
+    marks: Ints
+    estimated: Floats
+    counted: Floats
+    half_widths: Floats
+    condition_number: float
+    estimate_range: float
+    progress: float = 1.0
+
+    def distances(self, means: Floats) -> Floats:
+        """How far running means are from the true mix."""
+        return np.linalg.norm(means - self.mix, axis=1)
+
+    def report(self) -> dict[str, Any]:
+        """Its figures at the last round, fit for JSON."""
+        misses = np.abs(self.estimated - self.mix).max(axis=1)
+        return {
+            "rounds": int(self.marks[-1]),
+            "estimate_distance": float(self.distances(self.estimated)[-1]),
+            "count_distance": float(self.distances(self.counted)[-1]),
+            "band": float(np.sqrt(len(self.mix)) * self.half_widths[-1]),
+            "inside_band": bool((misses < self.half_widths).all()),
+            "condition_number": self.condition_number,
+            "estimate_range": self.estimate_range,
+        }
+
+    def columns(self, class_names: Sequence[str]) -> dict[str, Any]:
+        """The running means at each mark."""
+        return {
+            "round": self.marks,
+            "half_width": self.half_widths,
+            **class_columns("q", np.tile(self.mix, (len(self.marks), 1)), class_names),
+            **class_columns("estimate", self.estimated, class_names),
+            **class_columns("count", self.counted, class_names),
+        }
+
+
+def check_estimator(
+    deployment: Deployment,
+    n_rounds: int,
+    seed: int,
+    blur: float = 0.0,
+    stream_from: str = "validation",
+) -> Estimation:
+    """Run the estimator on the paper's constant shift.
+
+    `blur` worsens the conditioning: with that chance, a prediction of either of the two most
+    confused classes is replaced by a coin toss between them. The estimator is told the result.
+    """
+    whole_number("The number of rounds", n_rounds, 10, MAX_ROUNDS)
+    whole_number("The seed", seed, 0, MAX_SEED)
+    if not 0 <= blur <= MAX_BLUR:
+        raise InputError(f"The blur is {blur}. Give a chance from 0 to {MAX_BLUR}.")
+    classifier, pool, pair = (
+        deployment.classifier,
+        deployment.pool(stream_from),
+        deployment.class_pair(None),
+    )
+    n_classes = classifier.n_classes
+    swapped = np.arange(n_classes)
+    swapped[list(pair)] = pair[::-1]
+    confusion = (1 - blur / 2) * classifier.confusion + blur / 2 * classifier.confusion[:, swapped]
+    estimates = prior_estimates(confusion, classifier.class_names)
+
+    schedule = named_schedule("constant", n_classes, pair, n_rounds, seed)
+    rows = draw_stream(pool, schedule, n_rounds, 1, generator(seed, "stream")).rows[:, 0]
+    predictions = pool.posteriors.argmax(axis=1)[rows]
+    tossed = generator(seed, "blur").random(n_rounds) < blur / 2
+    predictions[tossed] = swapped[predictions[tossed]]
+
+    marks = np.unique(np.geomspace(1, n_rounds, _N_MARKS).round().astype(int))
+    counts = [np.bincount(part, minlength=n_classes) for part in np.split(predictions, marks[:-1])]
+    counted, spread = np.cumsum(counts, axis=0) / marks[:, None], estimate_range(estimates)
+    return Estimation(
+        pair=pair,
+        mix=end_priors(n_classes, pair)[0],
+        marks=marks,
+        estimated=counted @ estimates,
+        counted=counted,
+        half_widths=2 * spread * np.sqrt(np.log(n_rounds) / marks),
+        condition_number=condition_number(confusion),
+        estimate_range=spread,
+    )

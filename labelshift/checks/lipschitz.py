@@ -1,0 +1,98 @@
+"""Assumptions 3, 5 and 7: are the gradients bounded?"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from labelshift.arrays import Floats
+from labelshift.checks.common import Sampling, Verdict, class_columns
+from labelshift.core.classifier import Classifier
+from labelshift.core.lipschitz import largest_gradient, longest_gradient
+from labelshift.experiment.stream import spans
+
+FLOOR_SHARES = (0.5, 0.1, 0.01, 0.001)
+"""Floors as fractions of the source prior. OGD uses 0.1."""
+
+_VALUES_PER_BLOCK = 250
+
+
+@dataclass(frozen=True)
+class Lipschitz:
+    """The draws done so far.
+
+    Attributes
+    ----------
+    constant
+        The L that the race uses: the largest norm at the vertices and at random points.
+    priors : (n_done, n_classes)
+    norms : (n_done,)
+        At each p, the longest gradient that any q gives.
+    by_floor
+        L for each floor, as a fraction of the source prior. It is filled in last.
+    """
+
+    assumption: int
+    progress: float
+    constant: float
+    priors: Floats
+    norms: Floats
+    by_floor: dict[float, float]
+
+    def report(self) -> dict[str, Any]:
+        """Its figures, fit for JSON."""
+        return {
+            "assumption": self.assumption,
+            "samples": len(self.norms),
+            "lipschitz": self.constant,
+            "median_norm": float(np.median(self.norms)),
+            "max_norm": float(self.norms.max()),
+            "by_floor": [{"floor": share, "lipschitz": v} for share, v in self.by_floor.items()],
+        }
+
+    def columns(self, class_names: Sequence[str]) -> dict[str, Any]:
+        """Each draw with its norm."""
+        draws = np.arange(len(self.norms)) + 1
+        return {"draw": draws, "norm": self.norms} | class_columns("p", self.priors, class_names)
+
+
+def lipschitz_constant(classifier: Classifier, assumption: int) -> float:
+    """The L of Assumption 3 (`ogd-fd`), 5 (`fth`) or 7 (`ogd`)."""
+    if assumption == 5:
+        return classifier.history_lipschitz
+    if assumption == 7:
+        return classifier.surrogate_lipschitz
+    return classifier.finite_difference_lipschitz
+
+
+def lipschitz_verdict(assumption: int) -> Verdict:
+    """This follows from the definitions, for any model; the check measures how large L is.
+
+    Finite differences of a loss in [0, 1] are bounded by their weights over their spacing. The
+    surrogate's slope in p[k] near zero is a mean of the rows' odds for k, which can be any size.
+    """
+    return Verdict.ABOVE_FLOOR if assumption == 7 else Verdict.HOLDS
+
+
+def check_lipschitz(
+    classifier: Classifier, assumption: int, sampling: Sampling
+) -> Iterator[Lipschitz]:
+    """Measure gradient norms at random p, above OGD's floor except for FTH's Assumption 5."""
+    n_classes, constant = classifier.n_classes, lipschitz_constant(classifier, assumption)
+    jacobian: Callable[[Floats], Floats] = classifier.jacobian(finite_differences=assumption != 7)
+    mixes = np.eye(n_classes) if assumption == 5 else classifier.estimates
+    floor = classifier.floor * (assumption != 5)
+    priors = floor + (1 - floor.sum()) * sampling.draw(n_classes, 1)[:, 0]
+    norms, by_floor = np.empty(len(priors)), dict[float, float]()
+    for start, stop in spans(len(priors), _VALUES_PER_BLOCK // n_classes):
+        norms[start:stop] = [longest_gradient(jacobian(p), mixes) for p in priors[start:stop]]
+        yield Lipschitz(
+            assumption, 0.8 * stop / len(priors), constant, priors[:stop], norms[:stop], {}
+        )
+    for share in FLOOR_SHARES:
+        by_floor = by_floor | {
+            share: largest_gradient(jacobian, mixes, share * classifier.source_prior)
+        }
+        progress = 1 - 0.2 * (1 - len(by_floor) / len(FLOOR_SHARES))
+        yield Lipschitz(assumption, progress, constant, priors, norms, by_floor)
