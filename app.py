@@ -21,7 +21,13 @@ def main() -> None:
         st.Page(ROOT / "pages/race.py", title="Race", icon=":material/sports_score:"),
         st.Page(ROOT / "pages/data.py", title="Data and model", icon=":material/dataset:"),
     ]
-    page = st.navigation(pages, position="top")
+    checks = [
+        st.Page(ROOT / "pages/convexity.py", title="Convexity"),
+        st.Page(ROOT / "pages/symmetry.py", title="Symmetric optimality"),
+        st.Page(ROOT / "pages/lipschitz.py", title="Bounded gradients"),
+        st.Page(ROOT / "pages/estimator.py", title="The estimator"),
+    ]
+    page = st.navigation({"": pages, "Assumptions": checks}, position="top")
     st.set_page_config(page_title=f"{page.title} · labelshift")
     web.add_style("app.css")
     state.read_link()

@@ -3,12 +3,19 @@
 import os
 import statistics
 import sys
-from collections.abc import Iterator
+import timeit
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import chain
 
 import labelshift as ls
 from benchmarks.browser import find_chromium
 from benchmarks.live import measure_live
 from benchmarks.yardstick import authors_bundle, measure_unit, report
+from labelshift.checks.common import LOSSES, Sampling
+from labelshift.checks.convexity import check_convexity, pool_loss
+from labelshift.checks.symmetry import check_symmetry
+from labelshift.experiment.deployment import deploy
 
 N_ROUNDS = 100_000
 SHIFTS = ("constant", "periodic:1000", "exponential:2")
@@ -29,6 +36,21 @@ def learner_seconds(bundle: ls.Bundle) -> Iterator[tuple[str, float, float]]:
         yield work, seconds / n_parts, target
 
 
+def check_seconds(bundle: ls.Bundle) -> Iterator[tuple[str, float, float]]:
+    """The work, its seconds after compiling, and its target in U."""
+    deployment = deploy(bundle, "none")
+    pool, test = deployment.pool("validation"), deployment.pool("test")
+
+    def seconds(check: Callable[[Sampling], Iterator[object]], n_samples: int) -> float:
+        list(check(Sampling(1)))
+        return timeit.timeit(lambda: list(check(Sampling(n_samples))), number=1)
+
+    for loss in LOSSES:
+        convexity = partial(check_convexity, pool_loss(pool, loss), pool.n_classes)
+        yield f"10,000 convexity draws, {loss}", seconds(convexity, 10_000), 1_500
+    yield "1,000 descents", seconds(partial(check_symmetry, pool, test, "descent"), 1_000), 20_000
+
+
 def main() -> int:
     """Print the table. The exit status says whether every target is met."""
     if "LABELSHIFT_TEST_DATA" in os.environ:
@@ -37,7 +59,8 @@ def main() -> int:
         bundle = ls.load_bundle("fashion-mnist/resnet18")
     unit = measure_unit(bundle)
     print(f"U = {1000 * unit:.3f} ms on {bundle.id}")
-    met = [report(work, seconds / unit, most) for work, seconds, most in learner_seconds(bundle)]
+    timings = chain(learner_seconds(bundle), check_seconds(bundle))
+    met = [report(work, seconds / unit, target) for work, seconds, target in timings]
     if find_chromium() is None:
         print("Chromium is not installed, so the app was not measured.")
     else:

@@ -15,7 +15,7 @@ from labelshift.plots.model import (
 )
 from labelshift.ui import state
 from labelshift.ui.charts import show_chart
-from labelshift.ui.pickers import dataset_title, model_title
+from labelshift.ui.pickers import bundle_title
 from labelshift.ui.provenance import show_provenance
 from labelshift.ui.text import literal, show_error
 
@@ -29,7 +29,7 @@ before, after = (
     for mapping in (raw, calibration)
 )
 
-st.title(literal(f"{dataset_title(bundle.id)} · {model_title(bundle.id)}"), anchor=False)
+st.title(literal(bundle_title(bundle.id)), anchor=False)
 with st.container(horizontal=True, gap="medium"):
     st.metric("Test accuracy", f"{bundle.accuracy:.1%}", width="content")
     st.metric("Classes", bundle.n_classes, width="content")

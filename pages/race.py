@@ -3,12 +3,13 @@
 import streamlit as st
 
 from labelshift.ui import dialogs, keyframes, state, web
+from labelshift.ui.assumptions import show_assumptions
 from labelshift.ui.controls import show_controls
 from labelshift.ui.editor import current_trajectory, show_editor, show_presets
 from labelshift.ui.lesson_cards import show_lesson
-from labelshift.ui.pickers import dataset_title, model_title
+from labelshift.ui.pickers import bundle_title
 from labelshift.ui.player import current_job, show_player
-from labelshift.ui.results import show_results
+from labelshift.ui.results import show_exports, show_results
 from labelshift.ui.share import show_share
 from labelshift.ui.text import literal
 
@@ -20,8 +21,7 @@ with st.sidebar:
 
 with st.container(horizontal=True, vertical_alignment="center", key="heading"):
     st.title("Race", anchor=False, width="content")
-    bundle_id = deployment.bundle.id
-    st.caption(literal(f"{dataset_title(bundle_id)} · {model_title(bundle_id)}"), width="stretch")
+    st.caption(literal(bundle_title(deployment.bundle.id)), width="stretch")
     presenting = st.toggle("Present", key="present", persist_state="session")
     dialogs.button("Share", ":material/link:", show_share)
 
@@ -43,6 +43,8 @@ with st.container():
 show_player(job, with_mix=trajectory.repeat > 1)
 
 with st.container():
-    if job.finished and job.standings:
-        show_results(job.standings)
+    if job.finished and job.result:
+        show_results(job.result)
+        show_assumptions(deployment)
+        show_exports(job.result)
 dialogs.show_open()

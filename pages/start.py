@@ -8,7 +8,7 @@ from labelshift.plots.tilt import error_figure, mix_figure
 from labelshift.ui import state
 from labelshift.ui.charts import show_chart
 from labelshift.ui.lesson_cards import show_cards
-from labelshift.ui.pickers import dataset_title, model_title
+from labelshift.ui.pickers import bundle_title
 from labelshift.ui.text import literal
 
 deployment = state.deployment()
@@ -48,7 +48,7 @@ with st.container(border=True):
     with right:
         show_chart(error_figure(tilt, percent, name), "Both errors, for every share of the class")
     st.caption(
-        literal(f"{dataset_title(bundle.id)} with {model_title(bundle.id)}")
+        literal(bundle_title(bundle.id))
         + ": expected errors on the test rows. The further the mix moves from training, the more "
         "there is to gain."
     )

@@ -80,15 +80,15 @@ def test_the_race_page_shows_the_numbers_of_the_python_call(visit):
 
 def test_a_changed_step_redraws_the_bound(visit):
     app = visit("race")
-    before = app.session_state.job.standings.lanes[2].final("bound")
+    before = app.session_state.job.result.lanes[2].final("bound")
     app.select_slider(key="ogd_step_scale").set_value(0.3)
-    bound = settled(app).session_state.job.standings.lanes[2].final("bound")
+    bound = settled(app).session_state.job.result.lanes[2].final("bound")
     assert bound == pytest.approx(before * (0.3 + 1 / 0.3) / 2)
     assert f"&= {bound:.4g}" in app.latex[1].value
 
 
 def test_an_empty_bound_does_not_set_the_scale(visit):
-    fth, ogd = race_panels(visit("race").session_state.job.standings)[2:4]
+    fth, ogd = race_panels(visit("race").session_state.job.result)[2:4]
     assert "says nothing" in fth.warning
     assert fth.y_range[1] < 0.2 < 1 < fth.series[1].values[-1]
     assert not ogd.warning

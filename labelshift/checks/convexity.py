@@ -116,7 +116,8 @@ def check_convexity(loss: Loss, n_classes: int, sampling: Sampling) -> Iterator[
 class NoiseStudy:
     """Whether violations are estimation error: the same draws on other rows, and on fewer.
 
-    Noise would not recur on the test rows, and would go on shrinking as rows are added.
+    If the true loss were convex, a draw's gap on the independent test rows would be positive at
+    most about half the time, however it came out on the validation rows.
 
     Attributes
     ----------
@@ -138,11 +139,19 @@ class NoiseStudy:
         """How many violations on the validation rows are violations on the test rows too."""
         return int((self.on_validation.violated & self.on_test.violated).sum())
 
+    @property
+    def is_noise(self) -> bool | None:
+        """Whether clearly under half recur (True), clearly over half (False), or neither."""
+        n_violations = int(self.on_validation.violated.sum())
+        low, high = wilson_interval(self.n_recurring, n_violations) if n_violations else (0, 1)
+        return None if low <= 0.5 <= high else high < 0.5
+
     def report(self) -> dict[str, Any]:
         """Its figures, fit for JSON."""
         return {
             "violations": int(self.on_validation.violated.sum()),
             "recurring_on_test": self.n_recurring,
+            "mostly_noise": self.is_noise,
             "share_holding_on_test": self.on_test.share_holding,
             "by_rows": [
                 {"rows": n_rows, "share_holding": check.share_holding}

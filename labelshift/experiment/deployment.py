@@ -76,7 +76,9 @@ class Deployment:
         return matches[0]
 
 
-@lru_cache(maxsize=16)
 def deploy(bundle: Bundle, calibration: str, temperature: float = 1.0) -> Deployment:
     """Calibrate a bundle, or return the result of having done so."""
-    return Deployment(bundle, calibration, temperature)
+    return _cached_deployment(bundle, calibration, temperature)
+
+
+_cached_deployment = lru_cache(maxsize=16)(Deployment)

@@ -22,13 +22,18 @@ def framed(traces: Sequence[Any], height: int, **layout: Any) -> go.Figure:
 def class_axis(class_names: Sequence[str], horizontal: bool = True) -> dict[str, Any]:
     """An axis for class numbers, labelled with the names. Past 30 classes it skips some."""
     shown = range(0, len(class_names), 1 + (len(class_names) - 1) // 30)
-    names = [name if len(name) <= 16 else f"{name[:15]}…" for name in class_names]
+    names = [short_name(name) for name in class_names]
     crowded = horizontal and sum(len(names[k]) for k in shown) > 40
     return {
         "tickvals": list(shown),
-        "ticktext": [plain(names[k]) for k in shown],
+        "ticktext": [names[k] for k in shown],
         "tickangle": -45 if crowded else 0,
         "ticklabeloverflow": "allow",
         "showgrid": False,
         "zeroline": False,
     }
+
+
+def short_name(class_name: str) -> str:
+    """A class's name, cut to fit a label and safe from Plotly's markup."""
+    return plain(class_name if len(class_name) <= 16 else f"{class_name[:15]}…")

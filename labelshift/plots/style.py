@@ -8,6 +8,7 @@ import html
 from typing import NamedTuple
 
 GREY = "#868C96"
+VIOLATION = "#E5484D"
 CLASS_COLOURS = ("#8B6BE0", "#A8873A", "#5B97A3")
 """For the classes that move most. None of them is a learner's colour."""
 

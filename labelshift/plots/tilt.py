@@ -7,24 +7,17 @@ import plotly.graph_objects as go
 
 from labelshift.arrays import Floats
 from labelshift.experiment.tilt import Tilt
-from labelshift.plots.layout import class_axis, framed
-from labelshift.plots.style import CLASS_COLOURS, GREY, learner_pen, plain, translucent
+from labelshift.plots.layout import framed
+from labelshift.plots.priors import priors_figure
+from labelshift.plots.style import CLASS_COLOURS, learner_pen, plain, translucent
 
 _HEIGHT = 260
 
 
 def mix_figure(mix: Floats, source_prior: Floats, class_names: Sequence[str]) -> go.Figure:
     """Today's mix beside the training mix."""
-    hover = {
-        "customdata": [plain(n) for n in class_names],
-        "hovertemplate": "%{customdata}: %{y:.1%}",
-    }
-    bars = [
-        go.Bar(y=source_prior, name="In training", marker_color=translucent(GREY, 0.5), **hover),
-        go.Bar(y=mix, name="Now", marker_color=CLASS_COLOURS[0], **hover),
-    ]
-    share_axis = {"range": [0, 1], "tickformat": ".0%", "title": "Share of the rows"}
-    return framed(bars, _HEIGHT, xaxis=class_axis(class_names), yaxis=share_axis)
+    figure = priors_figure({"In training": source_prior, "Now": mix}, class_names, _HEIGHT)
+    return figure.update_yaxes(range=[0, 1])
 
 
 def error_figure(tilt: Tilt, percent: int, class_name: str) -> go.Figure:

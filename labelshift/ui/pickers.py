@@ -24,7 +24,7 @@ def show_pickers() -> None:
     st.selectbox(
         "Dataset",
         list(datasets),
-        format_func=_labels(
+        format_func=distinct_labels(
             {name: dataset_title(ids[0]) for name, ids in datasets.items()}
         ).__getitem__,
         **state.widget(
@@ -36,7 +36,9 @@ def show_pickers() -> None:
     st.selectbox(
         "Model",
         datasets[dataset],
-        format_func=_labels({name: model_title(name) for name in datasets[dataset]}).__getitem__,
+        format_func=distinct_labels(
+            {name: model_title(name) for name in datasets[dataset]}
+        ).__getitem__,
         **state.widget(f"model-{dataset}", current, state.choose_bundle),
     )
     st.selectbox(
@@ -47,6 +49,11 @@ def show_pickers() -> None:
         "validation rows: by one temperature, or by a temperature and a bias for each class.",
         **state.setting("calibration"),
     )
+
+
+def bundle_title(bundle_id: str) -> str:
+    """The dataset's name with the model's."""
+    return f"{dataset_title(bundle_id)} · {model_title(bundle_id)}"
 
 
 def dataset_title(bundle_id: str) -> str:
@@ -69,7 +76,7 @@ def _provenance(bundle_id: str) -> Mapping[str, Any]:
         return {}  # The page says what is wrong with the bundle once it is chosen.
 
 
-def _labels(titles: dict[str, str]) -> dict[str, str]:
+def distinct_labels(titles: dict[str, str]) -> dict[str, str]:
     """A select box tells its options apart by their labels, so equal titles get their ids."""
     taken = list(titles.values())
     return {key: t if taken.count(t) == 1 else f"{t} ({key})" for key, t in titles.items()}

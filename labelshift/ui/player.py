@@ -8,11 +8,14 @@ import streamlit as st
 
 from labelshift.arrays import Floats, Ints
 from labelshift.data.bundle import Bundle
+from labelshift.experiment.race import Race
+from labelshift.experiment.settings import Settings
 from labelshift.experiment.standings import Standings
 from labelshift.plots.panels import Panel, leading_classes, race_panels
 from labelshift.plots.style import learner_pen
 from labelshift.ui import state, web
-from labelshift.ui.jobs import Job
+from labelshift.ui.jobs import Job, Steps
+from labelshift.ui.live import show_live
 from labelshift.ui.text import show_error
 
 _FIRST_WAIT_SECONDS = 0.25
@@ -20,32 +23,33 @@ _POLL_SECONDS = 0.4
 _N_CLASSES_SHOWN = 4
 
 
-def current_job(bundle: Bundle) -> Job:
+def current_job(bundle: Bundle) -> Job[Standings]:
     """The job for the visitor's experiment. A changed experiment stops the stale one."""
-    settings = state.experiment().settings
-    job: Job | None = st.session_state.get("job")
-    if job is None or (job.bundle, job.settings) != (bundle, settings):
-        if job is not None:
-            job.stop()
-        job = st.session_state.job = Job(bundle, settings)
-        job.watch(_FIRST_WAIT_SECONDS)
-    return job
+    wanted = bundle, state.experiment().settings
+    if st.session_state.get("job_of") != wanted:
+        if "job" in st.session_state:
+            st.session_state.job.stop()
+        st.session_state.update(job_of=wanted, job=Job(race_steps(*wanted)))
+        st.session_state.job.watch(_FIRST_WAIT_SECONDS)
+    return st.session_state.job
 
 
-def show_player(job: Job, with_mix: bool) -> None:
+def race_steps(bundle: Bundle, settings: Settings) -> Steps[Standings]:
+    """A race as a job's work."""
+    race = Race(bundle, settings)
+    for progress in race.run():
+        yield progress, race.standings
+
+
+def show_player(job: Job[Standings], with_mix: bool) -> None:
     """Show the curves so far, and look for more until the job is over."""
-    was_running = job.running
 
-    @st.fragment(run_every=_POLL_SECONDS if was_running else None)
-    def live() -> None:
-        job.watch()
-        if job.running != was_running:
-            st.rerun()  # Only a full run can start or end the timer, and show the results.
+    def draw() -> None:
         if job.error:
             show_error(job.error)
             return
         data = {"run": job.id, "progress": job.progress, "stopped": job.stopped}
-        race = payload(job.standings, with_mix) if job.standings else None
+        race = payload(job.result, with_mix) if job.result else None
         web.mount(
             "player",
             ("canvas", "lines", "weights"),
@@ -54,7 +58,7 @@ def show_player(job: Job, with_mix: bool) -> None:
             on_resume_change=job.resume,
         )
 
-    live()
+    show_live([job], draw, _POLL_SECONDS)
 
 
 def payload(standings: Standings, with_mix: bool) -> dict[str, Any]:

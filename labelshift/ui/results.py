@@ -12,7 +12,7 @@ from labelshift.ui.notices import notices
 
 
 def show_results(standings: Standings) -> None:
-    """Everything below the player."""
+    """What to notice, the summary and the bounds."""
     st.subheader("What to notice", anchor=False)
     st.markdown("\n".join(f"- {sentence}" for sentence in notices(standings)))
     _show_summary(standings)
@@ -21,8 +21,6 @@ def show_results(standings: Standings) -> None:
         st.subheader("The bounds, with this run's constants", anchor=False)
     for lane, bound in bounded:
         _show_bound(lane, bound, standings)
-    st.subheader("Take it with you", anchor=False)
-    _show_exports(standings)
 
 
 def _show_summary(standings: Standings) -> None:
@@ -95,7 +93,9 @@ def _show_bound(lane: Lane, bound: Bound, standings: Standings) -> None:
         st.caption(f"{explanation.source}. {explanation.holds}{caveat * is_inexact}")
 
 
-def _show_exports(standings: Standings) -> None:
+def show_exports(standings: Standings) -> None:
+    """The downloads, and the Plotly figure."""
+    st.subheader("Take it with you", anchor=False)
     with st.container(horizontal=True):
         for label, name, mime, make in (
             ("Summary (CSV)", "summary.csv", "text/csv", lambda: summary_table(standings).to_csv()),

@@ -1,0 +1,128 @@
+"""Pictures of the convexity check: Figures 1 and 2 of Wu et al., and what lies inside."""
+
+import numpy as np
+import plotly.graph_objects as go
+
+from labelshift.arrays import Floats
+from labelshift.checks.convexity import CURVE_POSITIONS, PAPER_SHARE, Convexity, NoiseStudy
+from labelshift.plots.histogram import HEIGHT, bin_width, histogram_figure, mark
+from labelshift.plots.layout import framed
+from labelshift.plots.style import CLASS_COLOURS, GREY, VIOLATION, translucent
+
+_N_CURVES = 5
+_GAP = "Midpoint gap: the curve minus its chord"
+
+
+def curves_figure(check: Convexity) -> go.Figure:
+    """The first five draws' curves, each with its chord."""
+    traces = []
+    for index in range(min(_N_CURVES, len(check.gaps))):
+        colour = VIOLATION if check.violated[index] else (*CLASS_COLOURS, GREY, "#6C8A3A")[index]
+        traces += _with_chord(check.curve(index), f"Draw {index + 1}", colour)
+    return _curve_frame(traces).update_layout(showlegend=False)
+
+
+def draw_figure(check: Convexity, index: int, on_test: Floats | None) -> go.Figure:
+    """One draw's curve with its midpoint gap, and the same draw on the test rows."""
+    curve, colour = check.curve(index), VIOLATION if check.violated[index] else CLASS_COLOURS[0]
+    traces = _with_chord(curve, "Validation rows", colour)
+    if on_test is not None:
+        traces += _with_chord(on_test, "Test rows", GREY)
+    ends = [(curve[0] + curve[-1]) / 2, curve[len(curve) // 2]]
+    gap = {"mode": "lines+markers", "line_color": colour, "showlegend": False, "hoverinfo": "skip"}
+    return _curve_frame([*traces, go.Scatter(x=[0.5, 0.5], y=ends, **gap)])
+
+
+def gaps_figure(check: Convexity, log_counts: bool) -> go.Figure:
+    """The histogram of the gaps. Violations lie right of zero, in their own colour."""
+    figure = histogram_figure(
+        check.gaps,
+        bin_width(np.ptp(np.append(check.gaps, 0)), 60),
+        _GAP,
+        colour=lambda number: VIOLATION if number >= 0 else CLASS_COLOURS[0],
+        closed_right=True,
+        log_counts=log_counts,
+    )
+    return mark(figure, 0, "convex to the left ", "left")
+
+
+def recurrence_figure(study: NoiseStudy) -> go.Figure:
+    """Each violation's gap on the validation rows against its gap on the test rows."""
+    violated = np.flatnonzero(study.on_validation.violated)
+    gaps, again = study.on_validation.gaps[violated], study.on_test.gaps[violated]
+    traces = [
+        go.Scatter(
+            x=gaps[chosen],
+            y=again[chosen],
+            name=name,
+            mode="markers",
+            marker={"color": translucent(colour, 0.7), "symbol": symbol, "size": 7},
+            customdata=violated[chosen] + 1,
+            hovertemplate="Draw %{customdata}: %{x:.5f}, then %{y:.5f}<extra></extra>",
+        )
+        for name, chosen, colour, symbol in (
+            ("Violates again", again > 0, VIOLATION, "circle"),
+            ("Convex on the test rows", again <= 0, GREY, "diamond"),
+        )
+    ]
+    return framed(
+        traces,
+        HEIGHT,
+        showlegend=True,
+        xaxis={
+            "title": "Gap on the validation rows",
+            "rangemode": "tozero",
+            "exponentformat": "none",
+        },
+        yaxis={"title": "Gap on the test rows", "zerolinecolor": GREY, "exponentformat": "none"},
+    )
+
+
+def rows_figure(study: NoiseStudy) -> go.Figure:
+    """The share of violations as validation rows are added, with 95% intervals."""
+    rows, checks = list(study.by_rows), study.by_rows.values()
+    shares = np.array([1 - check.share_holding for check in checks])
+    highs, lows = 1 - np.array([check.interval for check in checks]).T
+    line = go.Scatter(
+        x=rows,
+        y=shares,
+        error_y={"array": highs - shares, "arrayminus": shares - lows, "thickness": 1},
+        mode="lines+markers",
+        line_color=VIOLATION,
+        name="This model",
+        hovertemplate="%{x:,} rows: %{y:.2%}<extra></extra>",
+    )
+    paper = go.Scatter(
+        x=[rows[0], rows[-1]],
+        y=[1 - PAPER_SHARE] * 2,
+        mode="lines",
+        line={"color": GREY, "dash": "dash", "width": 1.5},
+        name="The paper's figure",
+        hoverinfo="skip",
+    )
+    return framed(
+        [line, paper],
+        HEIGHT,
+        xaxis={"title": "Validation rows", "type": "log", "tickvals": rows, "tickformat": ","},
+        yaxis={"title": "Draws that violate", "tickformat": ".1%", "rangemode": "tozero"},
+    )
+
+
+def _with_chord(curve: Floats, name: str, colour: str) -> list[go.Scatter]:
+    chord = {"color": translucent(colour, 0.7), "dash": "dot", "width": 1.5}
+    shared = {"mode": "lines", "legendgroup": name}
+    return [
+        go.Scatter(x=CURVE_POSITIONS, y=curve, name=name, line_color=colour, **shared),
+        go.Scatter(
+            x=[0, 1], y=curve[[0, -1]], line=chord, showlegend=False, hoverinfo="skip", **shared
+        ),
+    ]
+
+
+def _curve_frame(traces: list[go.Scatter]) -> go.Figure:
+    return framed(
+        traces,
+        HEIGHT,
+        xaxis={"title": "s, from p1 to p2 (dotted: the chord)", "range": [-0.01, 1.01]},
+        yaxis={"title": "Loss h(s)", "hoverformat": ".4f"},
+    )

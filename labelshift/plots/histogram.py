@@ -1,0 +1,79 @@
+"""Histograms binned here, so that a clicked bar can be traced back to its draws."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+
+from labelshift.arrays import Floats, Ints
+from labelshift.plots.layout import framed
+from labelshift.plots.style import CLASS_COLOURS, GREY
+
+HEIGHT = 290
+
+
+def bin_width(span: float, most_bins: int = 50) -> float:
+    """The least width of 1, 2 or 5 times a power of ten that covers the span.
+
+    >>> bin_width(0.13), bin_width(0.0)
+    (0.005, 2e-08)
+    """
+    rough = max(span, 1e-6) / most_bins
+    power = 10.0 ** math.floor(math.log10(rough))
+    return float(f"{next(f for f in (1, 2, 5, 10) if f * power >= rough * 0.999) * power:.0e}")
+
+
+def bin_numbers(values: Floats, width: float, closed_right: bool) -> Ints:
+    """Bin n runs from n * width to (n + 1) * width. Zero is always an edge."""
+    return (np.ceil(values / width) - 1 if closed_right else np.floor(values / width)).astype(int)
+
+
+def members(values: Floats, bar: list[Any]) -> Ints:
+    """The draws in the bar that has this `customdata`, from the largest value down."""
+    number, width, closed_right = bar[:3]
+    inside = np.flatnonzero(bin_numbers(values, width, closed_right) == number)
+    return inside[np.argsort(-values[inside], kind="stable")]
+
+
+def histogram_figure(
+    values: Floats,
+    width: float,
+    title: str,
+    *,
+    colour: Callable[[int], str] = lambda number: CLASS_COLOURS[0],
+    closed_right: bool = False,
+    log_counts: bool = False,
+) -> go.Figure:
+    """One bar a bin that holds draws. `colour` is asked for each bin's number."""
+    numbers, counts = np.unique(bin_numbers(values, width, closed_right), return_counts=True)
+    bars = go.Bar(
+        x=((numbers + 0.5) * width).tolist(),
+        y=counts.tolist(),
+        width=0.92 * width,
+        marker_color=[colour(number) for number in numbers],
+        customdata=[[n, width, closed_right, n * width, (n + 1) * width] for n in numbers.tolist()],
+        hovertemplate="%{y:,} draws from %{customdata[3]:.4~g} to %{customdata[4]:.4~g}"
+        "<extra></extra>",
+        unselected={"marker": {"opacity": 0.45}},
+        showlegend=False,
+    )
+    count_axis: dict[str, Any] = {"title": "Draws", "tickformat": ",", "fixedrange": True}
+    if log_counts:
+        # From below 1, so that a bar of a single draw has some height.
+        top = math.log10(counts.max()) + 0.45
+        count_axis |= {
+            "type": "log",
+            "range": [-0.4, top],
+            "dtick": 1,
+            "title": "Draws (log scale)",
+        }
+    value_axis = {"title": title, "fixedrange": True, "exponentformat": "power", "minexponent": 5}
+    return framed([bars], HEIGHT, xaxis=value_axis, yaxis=count_axis, hovermode="x")
+
+
+def mark(figure: go.Figure, x: float, text: str, side: str = "right") -> go.Figure:
+    """A labelled vertical line. It is a shape, so it takes no clicks from the bars."""
+    line = {"color": GREY, "dash": "dash", "width": 1.5}
+    return figure.add_vline(x, line=line, annotation_text=text, annotation_position=f"top {side}")

@@ -1,0 +1,27 @@
+"""Distributions over the classes, side by side."""
+
+from collections.abc import Mapping, Sequence
+
+import plotly.graph_objects as go
+
+from labelshift.arrays import Floats
+from labelshift.plots.layout import class_axis, framed
+from labelshift.plots.style import CLASS_COLOURS, GREY, plain
+
+
+def priors_figure(
+    priors: Mapping[str, Floats], class_names: Sequence[str], height: int
+) -> go.Figure:
+    """Grouped bars. The first distribution is the one that the others are compared with."""
+    bars = [
+        go.Bar(
+            y=prior,
+            name=name,
+            marker_color=colour,
+            customdata=[plain(name) for name in class_names],
+            hovertemplate="%{customdata}: %{y:.1%}",
+        )
+        for (name, prior), colour in zip(priors.items(), (GREY, *CLASS_COLOURS), strict=False)
+    ]
+    share_axis = {"tickformat": ".0%", "title": "Share"}
+    return framed(bars, height, xaxis=class_axis(class_names), yaxis=share_axis)

@@ -1,0 +1,86 @@
+"""Pictures of symmetric optimality: Figure 3 of Wu et al.'s appendix, and the loss landscape."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import plotly.graph_objects as go
+
+from labelshift.checks.symmetry import CORNERS, NEAR, Landscape, Symmetry
+from labelshift.plots.histogram import bin_width, histogram_figure, mark
+from labelshift.plots.layout import framed, short_name
+from labelshift.plots.style import CLASS_COLOURS, GREY, VIOLATION, translucent
+
+# The shades' upper edges, in loss above the lowest point. They widen, since the middle is flat.
+_EXCESSES = (0.001, 0.0025, 0.005, 0.01, 0.02, 0.05, 0.1)
+
+
+def distances_figure(check: Symmetry, largest: float, calibrated: bool) -> go.Figure:
+    """The histogram of |p* - q|. Figures with the same `largest` share their bins and axis."""
+    width, colour = bin_width(largest), CLASS_COLOURS[0 if calibrated else 1]
+    figure = histogram_figure(
+        check.distances, width, "Distance from q to p*", colour=lambda _: colour
+    )
+    figure.update_xaxes(range=[-width / 2, max(largest, NEAR) + 1.5 * width])
+    return mark(figure, NEAR, f" {NEAR}")
+
+
+def landscape_figure(landscape: Landscape, class_names: Sequence[str]) -> go.Figure:
+    """The loss over the triangle in bands, darkest where it is lowest, with q and p* marked."""
+    least = min(float(np.nanmin(landscape.losses)), landscape.best_loss)
+    bands = np.searchsorted(_EXCESSES, landscape.losses - least)
+    n_bands = len(_EXCESSES) + 1
+    shades = [translucent(CLASS_COLOURS[0], round(a, 2)) for a in np.linspace(0.9, 0.04, n_bands)]
+    surface = go.Heatmap(
+        x=landscape.x,
+        y=landscape.y,
+        z=np.where(np.isnan(landscape.losses), np.nan, bands + 0.5).astype(np.float32),
+        customdata=landscape.losses.astype(np.float32),
+        zmin=0,
+        zmax=n_bands,
+        colorscale=[[(i + edge) / n_bands, c] for i, c in enumerate(shades) for edge in (0, 1)],
+        colorbar={
+            "title": "Points<br>above<br>lowest",
+            "tickvals": list(range(n_bands)),
+            "ticktext": [f"{100 * excess:g}" for excess in (0, *_EXCESSES)],
+            "thickness": 12,
+            "len": 0.85,
+        },
+        hoverongaps=False,
+        hovertemplate="Error %{customdata:.2%}<extra></extra>",
+    )
+    x, y = CORNERS[[0, 1, 2, 0]].T
+    quiet = {"hoverinfo": "skip", "showlegend": False}
+    edge = go.Scatter(x=x, y=y, mode="lines", line={"color": GREY, "width": 2}, **quiet)
+    labels = go.Scatter(
+        x=x[:3],
+        y=y[:3] + np.array([0.02, -0.02, -0.02]),
+        mode="text",
+        text=[short_name(name) for name in class_names],
+        textposition=["top center", "bottom right", "bottom left"],
+        **quiet,
+    )
+    points = [
+        go.Scatter(
+            x=[shares @ CORNERS[:, 0]],
+            y=[shares @ CORNERS[:, 1]],
+            name=f"{name}: {loss:.2%}",
+            mode="markers",
+            marker={
+                "size": size,
+                "symbol": symbol,
+                "color": fill,
+                "line": {"color": rim, "width": 1.5},
+            },
+            hoverinfo="name",
+        )
+        for name, shares, loss, size, symbol, fill, rim in (
+            ("q", landscape.mix, landscape.mix_loss, 15, "circle", "white", "black"),
+            ("p*", landscape.best, landscape.best_loss, 11, "diamond", VIOLATION, "white"),
+        )
+    ]
+    return framed(
+        [surface, edge, labels, *points],
+        360,
+        xaxis={"visible": False, "range": [-0.04, 1.04], "constrain": "domain"},
+        yaxis={"visible": False, "range": [-0.11, 0.98], "scaleanchor": "x", "constrain": "domain"},
+    )

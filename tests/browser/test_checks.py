@@ -1,0 +1,90 @@
+import io
+
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+from benchmarks.browser import serve
+
+expect.set_options(timeout=60_000)
+
+
+def settled(page):
+    """Wait until every histogram has filled in, which is when the exports are offered."""
+    expect(page.get_by_role("button", name="Data (CSV)").last).to_be_enabled()
+    page.locator('[data-test-script-state="notRunning"]').wait_for()
+    return page
+
+
+def click_bar(page, histogram, bar):
+    chart = page.locator("[class*=st-key-histogram]").nth(histogram)
+    chart.scroll_into_view_if_needed()
+    box = chart.locator(".barlayer .point").nth(bar).bounding_box()
+    page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, delay=100)
+    return chart.locator(".js-plotly-plot").evaluate(
+        "(plot, i) => plot.data[0].customdata.at(i)", bar
+    )
+
+
+def shown(page, trace):
+    plot = page.locator(".st-key-draw .js-plotly-plot")
+    return plot.evaluate("(plot, i) => Array.from(plot._fullData[i].y)", trace)
+
+
+def shown_gap(page):
+    curve = shown(page, 0)
+    return curve[50] - (curve[0] + curve[100]) / 2
+
+
+def download(page, label):
+    with page.expect_download() as started:
+        page.get_by_role("button", name=label).first.click()
+    return started.value.path().read_text("utf-8")
+
+
+@pytest.mark.parametrize("path", ["convexity", "symmetry", "lipschitz", "estimator"])
+def test_a_check_opens_cold_by_its_own_url(visit, path):
+    with serve() as address:
+        page = settled(visit(f"{address}/{path}"))
+        assert page.locator(".scatterlayer path.js-line").first.get_attribute("d").count("L") >= 3
+        assert page.get_by_test_id("stException").count() == 0
+
+
+def test_a_clicked_bar_shows_its_curve_and_one_click_finds_the_worst(visit, address):
+    page = settled(visit(f"{address}/convexity"))
+    *_, low, high = click_bar(page, 0, -12)
+    expect(page.get_by_text("The bar from")).to_be_visible()
+    assert low < shown_gap(settled(page)) <= high < 0
+
+    page.get_by_role("button", name="Worst violation").click()
+    expect(page.get_by_text("The draws with the largest gap")).to_be_visible()
+    worst = pd.read_csv(io.StringIO(download(settled(page), "Data (CSV)"))).gap.max()
+    assert shown_gap(page) == pytest.approx(worst)
+    assert worst > 0
+
+
+def test_a_grid_of_models_can_be_clicked_and_exported(visit, address):
+    page = settled(visit(f"{address}/symmetry"))
+    page.get_by_label("Compare with").last.click()
+    page.get_by_role("option", name="Gaussian").click()
+    page.keyboard.press("Escape")
+    expect(page.locator("[class*=st-key-histogram] .barlayer")).to_have_count(4)
+    *_, low, high = click_bar(settled(page), 3, 2)
+    expect(page.get_by_text("The bar from")).to_be_visible()
+    mix, best = shown(settled(page), 0), shown(page, 1)
+    assert len(mix) == 3
+    assert low <= sum((q - p) ** 2 for q, p in zip(mix, best, strict=True)) ** 0.5 < high
+    expect(page.locator(".st-key-landscape .heatmaplayer image")).to_have_count(1)
+
+    table = pd.read_csv(io.StringIO(download(page, "Data (CSV)")))
+    assert table.groupby(["bundle", "calibration"]).size().tolist() == [1_000] * 4
+    page.set_content(download(page, "Figure (HTML)"))
+    expect(page.locator(".barlayer")).to_have_count(4)
+
+
+def test_the_race_page_lists_the_assumptions_and_links_to_their_checks(race):
+    row = race.get_by_test_id("stHorizontalBlock").filter(has_text="Convex surrogate")
+    expect(row).to_contain_text("of 10,000 draws")
+    share = row.inner_text().split("convex in ")[1].split()[0]
+    row.get_by_role("link").click()
+    expect(race.get_by_text("The loss is convex in")).to_contain_text(share)
