@@ -5,7 +5,7 @@ from pathlib import Path
 import streamlit as st
 
 from labelshift.errors import InputError
-from labelshift.ui import state, web
+from labelshift.ui import address, web
 from labelshift.ui.pickers import show_pickers
 from labelshift.ui.text import show_error
 
@@ -30,11 +30,10 @@ def main() -> None:
     page = st.navigation({"": pages, "Assumptions": checks}, position="top")
     st.set_page_config(page_title=f"{page.title} · labelshift")
     web.add_style("app.css")
-    state.read_link()
+    address.read(page.title)
     with st.sidebar:
         show_pickers()
-    with st.container():
-        state.show_refused_link()
+    address.write()
     try:
         page.run()
     except InputError as error:

@@ -11,7 +11,7 @@ from labelshift.experiment.deployment import deploy
 from labelshift.plots import convexity as plots
 from labelshift.plots.histogram import HEIGHT
 from labelshift.plots.priors import priors_figure
-from labelshift.ui import check_jobs, check_page, findings, live, state
+from labelshift.ui import address, check_jobs, check_page, findings, live, state
 from labelshift.ui.charts import show_chart
 
 NAMES = {"zero-one": "0-1 loss", "surrogate": "Surrogate loss"}
@@ -29,7 +29,7 @@ st.markdown(
     f"the chord. The paper reports **{PAPER_SHARE:.1%}** of draws on CIFAR-10.",
     width=900,
 )
-if (asked := st.query_params.pop("loss", None)) in LOSSES:
+if (asked := address.parameter("loss")) in LOSSES:
     st.session_state.loss = asked
 with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
     loss = st.session_state.setdefault("loss", LOSSES[0])

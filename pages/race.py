@@ -15,7 +15,6 @@ from labelshift.ui.text import literal
 
 deployment = state.deployment()
 job = current_job(deployment.bundle)
-state.write_link()
 with st.sidebar:
     show_controls(deployment)
 
@@ -23,28 +22,29 @@ with st.container(horizontal=True, vertical_alignment="center", key="heading"):
     st.title("Race", anchor=False, width="content")
     st.caption(literal(bundle_title(deployment.bundle.id)), width="stretch")
     presenting = st.toggle("Present", key="present", persist_state="session")
+    folded = presenting and not st.toggle("Controls", key="controls")
     dialogs.button("Share", ":material/link:", show_share)
 
 # These containers hold their places, so that the editor and the player are never rebuilt.
 with st.container():
     show_lesson()
-with st.container(horizontal=True, vertical_alignment="center", key="presets"):
-    if presenting:
-        web.add_style("presentation.css")
-    else:
+trajectory = current_trajectory(deployment)
+with st.container(key="shift", gap="xsmall"):
+    with st.container(horizontal=True, vertical_alignment="center", key="presets"):
         show_presets()
         st.space("stretch")
         dialogs.button("Table", ":material/table:", keyframes.show_table)
         dialogs.button("File", ":material/swap_vert:", keyframes.show_file)
-
-trajectory = current_trajectory(deployment)
-with st.container():
-    show_editor(deployment, trajectory, presenting)
-show_player(job, with_mix=trajectory.repeat > 1)
+    show_editor(deployment, trajectory)
+show_player(job, with_mix=folded or trajectory.repeat > 1, fill_screen=folded)
 
 with st.container():
     if job.finished and job.result:
         show_results(job.result)
         show_assumptions(deployment)
         show_exports(job.result)
+if presenting:
+    web.add_style("presentation.css")
+if folded:
+    web.add_style("folded.css")
 dialogs.show_open()

@@ -61,8 +61,10 @@ with st.container(border=True):
 
 st.subheader("The catch: nobody tells you the mix", anchor=False)
 st.markdown(
-    "No labels arrive, and the mix keeps moving. An online learner must choose its weights round "
-    "by round, and theory bounds its **regret**: how much worse it does than the best fixed choice "
+    "No labels arrive, and the true mix q keeps moving, so a learner must choose its weights p "
+    "round by round. **FTH** (follow the history) averages its estimates of q; **OGD** (online "
+    "gradient descent) nudges p after each row; **Gaptron**, for comparison, is given labels. "
+    "Theory bounds their **regret**: how much more they lose per round than the best fixed choice "
     "in hindsight. Each lesson is a ready race.",
     width=900,
 )

@@ -6,6 +6,7 @@ import streamlit as st
 from labelshift.checks.symmetry import NEAR, NEGLIGIBLE_GAIN, Symmetry, landscape
 from labelshift.data.bundle import Bundle
 from labelshift.experiment.deployment import Deployment, deploy
+from labelshift.plots.panels import triangle_corners
 from labelshift.plots.priors import priors_figure
 from labelshift.plots.symmetry import distances_figure, landscape_figure
 from labelshift.ui import check_jobs, check_page, findings, live, state
@@ -110,7 +111,7 @@ def show_draw(bundle: Bundle, deployment: Deployment, check: Symmetry, focus: in
         three = st.multiselect(
             "The loss over three classes' weights",
             range(len(names)),
-            hardest.tolist(),
+            triangle_corners(hardest),
             names.__getitem__,
             max_selections=3,
             key=f"three-{bundle.id}",

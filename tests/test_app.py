@@ -81,7 +81,7 @@ def test_the_race_page_shows_the_numbers_of_the_python_call(visit):
 def test_a_changed_step_redraws_the_bound(visit):
     app = visit("race")
     before = app.session_state.job.result.lanes[2].final("bound")
-    app.select_slider(key="ogd_step_scale").set_value(0.3)
+    next(s for s in app.select_slider if s.label == "OGD step size").set_value(0.3)
     bound = settled(app).session_state.job.result.lanes[2].final("bound")
     assert bound == pytest.approx(before * (0.3 + 1 / 0.3) / 2)
     assert f"&= {bound:.4g}" in app.latex[1].value
@@ -98,9 +98,9 @@ def test_an_empty_bound_does_not_set_the_scale(visit):
 def test_a_drawing_waits_for_its_dataset(visit):
     drawing = parse_trajectory({"times": [0], "priors": [[0.1, 0.2, 0.7]]})
     app = visit("race", SMALL.changed(shift=drawing))
-    app.selectbox(key="dataset").select("letter")
+    app.sidebar.selectbox[0].select("letter")
     assert len(component(settled(app), 0)["curve"]["priors"][0]) == 26
-    app.selectbox(key="dataset").select("gaussian-mixture")
+    app.sidebar.selectbox[0].select("gaussian-mixture")
     assert component(settled(app), 0)["curve"]["priors"] == [[0.1, 0.2, 0.7]]
 
 
@@ -117,8 +117,8 @@ def test_a_damaged_bundle_gets_a_message_and_the_others_still_work(visit, home):
     (home / "bundles/my").mkdir(parents=True)
     (home / "bundles/my/model.npz").write_text("no")
     app = visit("data")
-    assert "damaged" in settled(app.selectbox(key="dataset").select("my").run()).error[0].value
-    assert not settled(app.selectbox(key="dataset").select("letter").run()).error
+    assert "damaged" in settled(app.sidebar.selectbox[0].select("my").run()).error[0].value
+    assert not settled(app.sidebar.selectbox[0].select("letter").run()).error
 
 
 def test_a_drawing_for_another_dataset_in_a_link_gets_a_message(visit):

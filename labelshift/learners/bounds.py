@@ -19,7 +19,10 @@ class Constant(NamedTuple):
 
 @dataclass(frozen=True)
 class Explanation:
-    """A bound in LaTeX, in symbols and with the numbers of the last round, and when it holds."""
+    """A bound in LaTeX, in symbols and with the numbers of the last round, and when it holds.
+
+    The formulas are meant for an `aligned` environment, so a long one may break its line.
+    """
 
     source: str
     formula: str
@@ -110,7 +113,8 @@ class HistoryBound:
             source="Wu et al. (2021), Theorem 3",
             formula=r"\frac{2L \ln t}{t} + 4Lc\sqrt{\frac{M \ln t}{t}}",
             filled=rf"\frac{{2 \cdot {big_l} \ln {t}}}{{{t}}}"
-            rf" + 4 \cdot {big_l} \cdot {c} \sqrt{{\frac{{{self.n_classes} \ln {t}}}{{{t}}}}}",
+            rf" \\ &\quad + 4 \cdot {big_l} \cdot {c}"
+            rf" \sqrt{{\frac{{{self.n_classes} \ln {t}}}{{{t}}}}}",
             constants=(
                 Constant(
                     "lipschitz",
@@ -177,7 +181,10 @@ class GaptronBound:
                 Constant("exploration", r"\gamma", self.exploration, "the least rate of guessing"),
                 Constant("n_classes", "K", k, "the number of classes"),
             ]
-            holds = "It holds for the mean over the learner's own guesses, not in every run."
+            holds = (
+                "It holds for the mean over the learner's own guesses, not in every run, and for "
+                "comparators within distance 1 of the starting weights."
+            )
         if self.gap_total is not None:
             formula += r" + \frac{G}{n}"
             filled += rf" + \frac{{{latex_number(self.gap_total)}}}{{{rows}}}"

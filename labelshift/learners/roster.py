@@ -144,7 +144,7 @@ ENTRANTS = {
             "best-fixed",
             "Best fixed",
             Feedback.TRUE_MIX,
-            "A reference that plays the best fixed weights in hindsight.",
+            "A reference that plays the fixed weights that are best over the whole run.",
             lambda briefing: fixed(briefing.best_fixed_prior()),
         ),
     )

@@ -12,6 +12,7 @@ from labelshift.plots.layout import class_axis, framed
 from labelshift.plots.style import CLASS_COLOURS, GREY, plain, translucent
 
 LEAST_ROWS_A_BIN = 20
+_SHADES = (0, 0.01, 0.05, 0.25, 1)
 _MOST_CLASSES_WITH_NUMBERS = 12
 
 
@@ -47,9 +48,15 @@ def confusion_figure(confusion: Floats, class_names: Sequence[str]) -> go.Figure
         zmax=1,
         colorscale=[
             [0, translucent(CLASS_COLOURS[0], 0.03)],
-            [1, translucent(CLASS_COLOURS[0], 0.55)],
+            [0.3, translucent(CLASS_COLOURS[0], 0.35)],
+            [1, translucent(CLASS_COLOURS[0], 0.65)],
         ],
-        showscale=False,
+        showscale=len(names) > _MOST_CLASSES_WITH_NUMBERS,
+        colorbar={
+            "tickvals": np.sqrt(_SHADES),
+            "ticktext": [f"{share:.0%}" for share in _SHADES],
+            "thickness": 10,
+        },
         xgap=1,
         ygap=1,
         hovertext=hover,

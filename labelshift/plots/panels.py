@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from labelshift.arrays import Floats, Ints
+from labelshift.experiment.settings import Settings
 from labelshift.experiment.standings import Lane, Standings
+from labelshift.learners.bounds import HistoryBound
 from labelshift.learners.protocol import Comparison
 from labelshift.plots.style import CLASS_COLOURS, GREY, Pen, learner_pen
 
@@ -33,7 +35,10 @@ class Series:
 
 @dataclass(frozen=True)
 class Panel:
-    """One chart over the rounds. `kind` is `mix`, `error` or `regret`; the first two are shares."""
+    """One chart over the rounds. `kind` is `mix`, `error` or `regret`; the first two are shares.
+
+    Where `y_range` makes room for a bound, `close_range` fits the regret alone.
+    """
 
     kind: str
     title: str
@@ -41,13 +46,14 @@ class Panel:
     series: tuple[Series, ...]
     y_range: tuple[float, float]
     warning: str = ""
+    close_range: tuple[float, float] | None = None
 
 
 def race_panels(standings: Standings) -> list[Panel]:
     """The mix, everyone's error, then regret: a panel for each bound, and one for the rest."""
     lanes = standings.lanes
     bounded = sorted((lane for lane in lanes if lane.bound), key=lambda x: x.entrant.hears_back)
-    regrets = [_regret_panel(lane) for lane in bounded]
+    regrets = [_regret_panel(lane, standings.settings) for lane in bounded]
     unbounded = [lane for lane in lanes if not lane.bound]
     # The base classifier is in most races only as a level for the errors, which needs no panel.
     if any(lane.entrant.name != "base" for lane in unbounded) or not bounded:
@@ -67,6 +73,11 @@ def leading_classes(priors: Floats, confusion: Floats) -> Ints:
     return np.lexsort(
         (-peaks @ (confusion + confusion.T - 2 * np.diag(np.diag(confusion))), -peaks)
     )
+
+
+def triangle_corners(classes: Ints) -> list[int]:
+    """The first three classes as the top, left and right corner, in an order that stays put."""
+    return np.roll(np.sort(classes[:3]), 1).tolist()
 
 
 def class_colours(priors: Floats) -> dict[int, str]:
@@ -100,7 +111,9 @@ def _mix_panel(standings: Standings) -> Panel:
         band = low[:, rest].min(axis=1), high[:, rest].max(axis=1)
         series.append(Series(label, Pen(GREY), shares[:, rest].mean(axis=1), band))
     top = min(1.1 * float(high.max()), 1.02)
-    return Panel("mix", "True class mix q", "", tuple(series), (0.0, top))
+    is_blurred = (high - low).max(axis=1).mean() > 0.1
+    note = f"Averaged over {widths.max():,} rounds; bands span the extremes" if is_blurred else ""
+    return Panel("mix", "True class mix q", note, tuple(series), (0.0, top))
 
 
 def _error_panel(standings: Standings) -> Panel:
@@ -114,19 +127,21 @@ def _error_panel(standings: Standings) -> Panel:
         else:
             series.append(_over_seeds(lane, "error", title))
     n_seeds = max((len(lane.curves["error"]) for lane in standings.lanes), default=1)
-    note = "Share of mistakes so far, on one shared stream"
-    if n_seeds > 1:
-        note += f" a seed; bands span {n_seeds} seeds"
+    streams = f"{n_seeds} shared streams; bands span them" if n_seeds > 1 else "one shared stream"
+    note = f"Share of mistakes so far, on {streams}"
     low, high = _fit(series)
     return Panel("error", "Running error", note, tuple(series), (max(low, -high / 50), high))
 
 
-def _regret_panel(lane: Lane) -> Panel:
+def _regret_panel(lane: Lane, settings: Settings) -> Panel:
     regret, bound = _over_seeds(lane, "regret", "Regret"), lane.mean("bound")
     title, note = (
         f"{lane.entrant.title}'s regret ({lane.entrant.feedback.value})",
         _LOSSES[lane.comparison],
     )
+    scale = settings.gaptron_step_scale if lane.entrant.hears_back else settings.ogd_step_scale
+    if scale != 1 and not isinstance(lane.bound, HistoryBound):
+        note += f". Step: {scale:g} \u00d7 theory"
     dashed = Series("Bound", Pen(regret.pen.colour, "dash"), bound)
     known = np.flatnonzero(~np.isnan(bound))
     if not len(known):
@@ -134,11 +149,14 @@ def _regret_panel(lane: Lane) -> Panel:
             "regret", title, note, (regret,), _fit([regret], 0), "Too few rounds for a bound"
         )
     latest = float(bound[known[-1]])
+    close, series = _fit([regret], 0), (regret, dashed)
     if lane.says_nothing[known[-1]]:
-        y_range = _fit([regret], 0)
-        warning = "The bound says nothing" + " and is off the chart" * (latest > y_range[1])
-        return Panel("regret", title, note, (regret, dashed), y_range, warning)
-    return Panel("regret", title, note, (regret, dashed), _fit([regret], 0, min(2 * latest, 1.0)))
+        level = "guessing" if lane.entrant.hears_back else "100% error"
+        return Panel(
+            "regret", title, note, series, close, f"The bound says nothing: it allows {level}"
+        )
+    wide = _fit([regret], 0, min(2.5 * latest, 1.0))
+    return Panel("regret", title, note, series, wide, close_range=close)
 
 
 def _over_seeds(lane: Lane, curve: str, label: str) -> Series:

@@ -13,7 +13,7 @@ from labelshift.plots.panels import Panel, Series, race_panels
 from labelshift.plots.style import GREY, plain, translucent
 
 _ROW_HEIGHTS = {"mix": 130, "error": 280, "regret": 200}
-_GAP = 125
+_GAP = 185
 
 
 def race_figure(standings: Standings, n_columns: int = 2) -> go.Figure:
@@ -36,24 +36,28 @@ def race_figure(standings: Standings, n_columns: int = 2) -> go.Figure:
         vertical_spacing=_GAP / plot_height,
         horizontal_spacing=0.09,
     )
-    for panel, (row, column) in zip(panels, cells, strict=True):
-        _draw_panel(figure, panel, standings.course.marks, row, column)
+    for number, (panel, (row, column)) in enumerate(zip(panels, cells, strict=True), start=1):
+        legend = f"legend{number}" if number > 1 else "legend"
+        _draw_panel(figure, panel, standings.course.marks, row, column, legend)
+        axes = figure.get_subplot(row, column)
+        place = {"x": axes.xaxis.domain[0], "y": axes.yaxis.domain[0] - 45 / plot_height}
+        figure.update_layout({legend: {"orientation": "h", "yanchor": "top", **place}})
     figure.update_xaxes(matches="x", range=[0, standings.course.n_rounds], title="Round")
     figure.update_xaxes(title_standoff=4)
     return figure.update_layout(
         template="plotly_white",
-        height=plot_height + 200,
-        margin={"l": 60, "r": 20, "t": 60, "b": 140},
+        height=plot_height + 160,
+        margin={"l": 60, "r": 20, "t": 60, "b": 100},
         hovermode="x unified",
-        legend={"orientation": "h", "y": -60 / plot_height, "yanchor": "top"},
     )
 
 
-def _draw_panel(figure: go.Figure, panel: Panel, marks: Ints, row: int, column: int) -> None:
+def _draw_panel(
+    figure: go.Figure, panel: Panel, marks: Ints, row: int, column: int, legend: str
+) -> None:
     is_regret = panel.kind == "regret"
     for series in panel.series:
-        # Regret lines take their colours from the error panel, whose legend names them.
-        traces = _traces(series, marks, ".4f" if is_regret else ".2%", in_legend=not is_regret)
+        traces = _traces(series, marks, ".4f" if is_regret else ".2%", legend)
         figure.add_traces(traces, rows=row, cols=column)
     figure.update_yaxes(
         range=panel.y_range,
@@ -62,8 +66,7 @@ def _draw_panel(figure: go.Figure, panel: Panel, marks: Ints, row: int, column: 
         row=row,
         col=column,
     )
-    has_bound = is_regret and panel.series[-1].label == "Bound"
-    remark = f"<b>{panel.warning}</b>" if panel.warning else "Dashed: its bound" * has_bound
+    remark = panel.warning and f"<b>{panel.warning}</b>"
     notes = "".join(
         f"<br><span style='font-size:12px'>{t}</span>" for t in (panel.note, remark) if t
     )
@@ -83,7 +86,7 @@ def _draw_panel(figure: go.Figure, panel: Panel, marks: Ints, row: int, column: 
     )
 
 
-def _traces(series: Series, marks: Ints, number: str, in_legend: bool) -> list[go.Scatter]:
+def _traces(series: Series, marks: Ints, number: str, legend: str) -> list[go.Scatter]:
     label, traces = plain(series.label), []
     if series.band is not None:
         low, high = series.band
@@ -94,7 +97,8 @@ def _traces(series: Series, marks: Ints, number: str, in_legend: bool) -> list[g
             fill="toself",
             fillcolor=translucent(series.pen.colour, 0.18),
             hoverinfo="skip",
-            legendgroup=label,
+            legendgroup=legend + label,
+            legend=legend,
             showlegend=False,
         )
         traces.append(band)
@@ -105,7 +109,7 @@ def _traces(series: Series, marks: Ints, number: str, in_legend: bool) -> list[g
         mode="lines" if len(marks) > 1 else "markers",
         line={"color": series.pen.colour, "dash": series.pen.dash, "width": 2},
         hovertemplate=f"%{{y:{number}}}",
-        legendgroup=label,
-        showlegend=in_legend,
+        legendgroup=legend + label,
+        legend=legend,
     )
     return [*traces, line]

@@ -1,7 +1,8 @@
 """Colours and number formats that every picture shares.
 
-The learners' hues are Okabe and Ito's, which stay apart under colour blindness. Each colour is
-dark enough for a white page and light enough for a black one.
+The main learners' hues are Okabe and Ito's, which stay apart under colour blindness. That palette
+has too few for the references and the other windows, so those have dash patterns as well. Each
+colour is dark enough for a white page and light enough for a black one.
 """
 
 import html
@@ -27,19 +28,25 @@ _PENS = {
     "gaptron": Pen("#009E73"),
     "gaptron-bandit": Pen("#CC79A7"),
     "base": Pen(GREY),
-    "oracle": Pen(GREY, "dot"),
-    "mean-prior": Pen(GREY, "dash"),
-    "best-fixed": Pen(GREY, "dashdot"),
+    "oracle": Pen("#A9744F", "dot"),
+    "mean-prior": Pen("#6F938C", "dash"),
+    "best-fixed": Pen("#9284AC", "dashdot"),
 }
-_WINDOW_COLOUR = "#56B4E9"
-_WINDOW_DASHES = ("dashdot", "dot", "solid", "dash")
+# By the number of digits in the window's length.
+_WINDOW_PENS = (
+    Pen("#00A3B4", "dot"),
+    Pen("#00A3B4", "dashdot"),
+    Pen("#56B4E9"),
+    Pen("#B0429E", "dash"),
+    Pen("#A3A000", "dashdot"),
+)
 
 
 def learner_pen(name: str) -> Pen:
-    """A learner's pen, the same in every picture. Windows differ by their number of digits."""
+    """A learner's pen, the same in every picture."""
     if name in _PENS:
         return _PENS[name]
-    return Pen(_WINDOW_COLOUR, _WINDOW_DASHES[len(name.partition(":")[2]) % len(_WINDOW_DASHES)])
+    return _WINDOW_PENS[(len(name.partition(":")[2]) - 1) % len(_WINDOW_PENS)]
 
 
 def translucent(colour: str, opacity: float) -> str:

@@ -70,6 +70,8 @@ def show_controls(deployment: Deployment) -> None:
 def _choose_learners(names: list[str]) -> None:
     if names:
         state.change(learners=tuple(name for name in LEARNERS if name in names))
+    else:
+        st.toast("A race needs at least one learner.")
 
 
 def _choose_rounds(n_rounds: int) -> None:

@@ -11,8 +11,8 @@ import streamlit as st
 
 from labelshift.errors import InputError
 from labelshift.experiment.deployment import Deployment
-from labelshift.experiment.trajectory import MAX_REPEAT, Trajectory, parse_trajectory
-from labelshift.plots.panels import class_colours, leading_classes
+from labelshift.experiment.trajectory import Trajectory, parse_trajectory
+from labelshift.plots.panels import class_colours, leading_classes, triangle_corners
 from labelshift.plots.style import GREY
 from labelshift.ui import state, web
 from labelshift.ui.drawing import as_trajectory
@@ -63,20 +63,21 @@ def show_presets() -> None:
         )
 
 
-def show_editor(deployment: Deployment, trajectory: Trajectory, presenting: bool) -> None:
+def show_editor(deployment: Deployment, trajectory: Trajectory) -> None:
     """The drawing surface with its tools."""
     settings, history = state.experiment().settings, state.history()
     priors = np.array(trajectory.priors)
+    leaders = leading_classes(priors, deployment.classifier.confusion)
     data = {
         "curve": trajectory.document() | {"interpolation": trajectory.interpolation},
         "dataset": _dataset_key(deployment),
         "names": deployment.bundle.class_names,
         "colours": {str(k): colour for k, colour in class_colours(priors).items()},
         "grey": GREY,
-        "leaders": leading_classes(priors, deployment.classifier.confusion)[:3].tolist(),
-        "presenting": presenting,
+        "selected": int(priors[0].argmax()),
+        "corners": triangle_corners(leaders),
         "nRounds": settings.n_rounds,
-        "maxRepeat": MAX_REPEAT,
+        "maxRepeat": settings.n_rounds // 2,
         "acknowledged": st.session_state.get("acknowledged_edit", 0),
         "can": {
             "undo": bool(history.past),

@@ -20,25 +20,19 @@ def show_cards() -> None:
 def show_lesson() -> None:
     """The current lesson's two sentences. A link to a lesson's very race brings them along."""
     experiment, keys = state.experiment(), list(LESSONS)
-    if "lesson" not in st.session_state:
-        st.session_state.lesson = next(
-            (k for k in keys if LESSONS[k].experiment == experiment), None
-        )
-    key = st.session_state.lesson
+    matching = next((key for key in keys if LESSONS[key].experiment == experiment), None)
+    key = st.session_state.setdefault("lesson", matching)
     if key is None:
         return
     lesson, number = LESSONS[key], keys.index(key) + 1
     with st.container(horizontal=True, vertical_alignment="center", key="lesson-banner"):
-        st.markdown(f"**Lesson {number}: {lesson.title}.** {lesson.notice}", width="stretch")
-        if experiment != lesson.experiment:
-            st.button(
-                "Restore",
-                help="You have changed the race. The two sentences describe the lesson's own.",
-                on_click=_open,
-                args=(key,),
-            )
+        text = f"**Lesson {number}: {lesson.title}.** {lesson.notice}"
+        changed = experiment != lesson.experiment
+        st.markdown(text + " :orange-badge[You have changed this race]" * changed, width="stretch")
+        if changed:
+            st.button("Restore", size="small", on_click=_open, args=(key,))
         if number < len(keys):
-            st.button("Next lesson", on_click=_open, args=(keys[number],))
+            st.button("Next lesson", size="small", on_click=_open, args=(keys[number],))
         st.button("Close", type="tertiary", on_click=lambda: st.session_state.update(lesson=None))
 
 

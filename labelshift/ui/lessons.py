@@ -27,8 +27,8 @@ LESSONS = {
     "constant": Lesson(
         "FTH under a constant shift",
         "Can a classifier correct itself without a single label?",
-        "FTH only averages its guesses at the class mix, yet its weights p settle on the true q. "
-        "Its error ends far below the base classifier's, close to the oracle's, who is told q.",
+        "FTH only averages its guesses at the class mix, yet its weights p settle on the true mix "
+        "q. Its error ends far below the base classifier's, close to the oracle's, who is told q.",
         _race(_FASHION, "base fth oracle", shift="constant", n_rounds=20_000),
     ),
     "resonance": Lesson(
@@ -55,9 +55,9 @@ LESSONS = {
     "negative": Lesson(
         "Why regret goes negative",
         "How can a learner beat the best choice in hindsight?",
-        "Regret compares a learner with the best fixed weights, and no fixed weights suit both "
-        "mixes. The short window moves with q, so its regret falls below zero soon after the first "
-        "switch and stays there.",
+        "Regret compares a learner with the best fixed weights for the rounds so far, and no fixed "
+        "weights suit both mixes. The short window moves with q, so its regret falls below zero "
+        "soon after the first switch and stays there.",
         _race(_GAUSSIANS, "window:100 oracle best-fixed", shift="periodic:2000"),
     ),
     "labels": Lesson(
@@ -76,9 +76,9 @@ LESSONS = {
     "empty": Lesson(
         "A bound that holds and says nothing",
         "Does a worse guarantee mean a worse learner?",
-        "FTH's bound is above 1, which no regret in error rates could ever exceed, while OGD's is "
-        "a real promise. Yet here FTH errs less than OGD: a bound describes the worst case, not "
-        "the run.",
+        "Even on the validation rows, where the theorems apply, FTH's bound is above 1, which no "
+        "regret in error rates could exceed, while OGD's is small enough to mean something. Yet "
+        "here FTH errs less than OGD: a bound describes the worst case, not the run.",
         _race(_GAUSSIANS, "base fth ogd", shift="constant", stream_from="validation"),
     ),
 }

@@ -7,15 +7,7 @@ from labelshift.learners.roster import Feedback
 def notices(standings: Standings) -> list[str]:
     """A few sentences of Markdown."""
     sentences = [_without_labels(standings), _with_labels(standings), _bounds(standings)]
-    ahead = [
-        lane
-        for lane in standings.lanes
-        if lane.entrant.feedback is Feedback.UNLABELLED and lane.mean("regret")[-1] < -5e-5
-    ]
-    if ahead:
-        sentences.append(
-            f"Regret is negative for {_names(ahead)}: moving weights can beat every fixed choice."
-        )
+    sentences += [_negative_regret(standings), _references(standings)]
     return [sentence for sentence in sentences if sentence]
 
 
@@ -57,15 +49,43 @@ def _with_labels(standings: Standings) -> str:
     )
 
 
+def _negative_regret(standings: Standings) -> str:
+    ahead = [
+        f"{lane.entrant.title} (in {lane.comparison.value.partition(',')[0]})"
+        for lane in standings.lanes
+        if lane.entrant.feedback is Feedback.UNLABELLED and lane.mean("regret")[-1] < -5e-5
+    ]
+    reason = "weights that move can beat every fixed choice."
+    return f"Regret is negative for {', '.join(ahead)}: {reason}" if ahead else ""
+
+
+def _references(standings: Standings) -> str:
+    lanes = [lane for lane in standings.lanes if lane.entrant.feedback is Feedback.TRUE_MIX]
+    if not lanes:
+        return ""
+    best = min(lanes, key=_error)
+    sentence = f"Told the true mix, {best.entrant.title} errs on **{_error(best):.2%}**."
+    if any(lane.entrant.name == "oracle" and lane.mean("regret")[-1] > 0.001 for lane in lanes):
+        sentence += (
+            " Even the oracle has regret: the best fixed weights also make up for this model's "
+            "faults, and are fitted to the very rows that are streamed."
+        )
+    return sentence
+
+
 def _bounds(standings: Standings) -> str:
     lanes = [lane for lane in standings.lanes if lane.final("bound") is not None]
     empty = [lane for lane in lanes if lane.says_nothing[-1]]
     useful = [lane for lane in lanes if not lane.says_nothing[-1]]
     over = [lane for lane in useful if lane.mean("regret")[-1] > lane.mean("bound")[-1]]
     under = [lane for lane in useful if lane.mean("regret")[-1] <= lane.mean("bound")[-1]]
+    is_inexact = standings.settings.stream_from == "test" and any(
+        not lane.entrant.hears_back for lane in useful
+    )
     parts = (
         under and f"Regret ends under the bound for {_names(under)}.",
         over and f"Regret ends **above** the bound for {_names(over)}; see when it holds, below.",
         empty and f"For {_names(empty)} the bound is too large to say anything.",
+        is_inexact and "Strictly, OGD's and FTH's bounds apply to streams of validation rows.",
     )
     return " ".join(part for part in parts if isinstance(part, str))

@@ -11,7 +11,7 @@ from labelshift.data.bundle import Bundle
 from labelshift.experiment.race import Race
 from labelshift.experiment.settings import Settings
 from labelshift.experiment.standings import Standings
-from labelshift.plots.panels import Panel, leading_classes, race_panels
+from labelshift.plots.panels import Panel, leading_classes, race_panels, triangle_corners
 from labelshift.plots.style import learner_pen
 from labelshift.ui import state, web
 from labelshift.ui.jobs import Job, Steps
@@ -41,7 +41,7 @@ def race_steps(bundle: Bundle, settings: Settings) -> Steps[Standings]:
         yield progress, race.standings
 
 
-def show_player(job: Job[Standings], with_mix: bool) -> None:
+def show_player(job: Job[Standings], with_mix: bool, fill_screen: bool) -> None:
     """Show the curves so far, and look for more until the job is over."""
 
     def draw() -> None:
@@ -53,7 +53,7 @@ def show_player(job: Job[Standings], with_mix: bool) -> None:
         web.mount(
             "player",
             ("canvas", "lines", "weights"),
-            data=data | {"race": race},
+            data=data | {"race": race, "fillScreen": fill_screen, "withMix": with_mix},
             on_stop_change=job.stop,
             on_resume_change=job.resume,
         )
@@ -69,7 +69,7 @@ def payload(standings: Standings, with_mix: bool) -> dict[str, Any]:
     weights += [
         {
             "label": lane.entrant.title,
-            **learner_pen(lane.entrant.name)._asdict(),
+            "colour": learner_pen(lane.entrant.name).colour,
             "shares": _pack(lane.priors[:, shown]),
         }
         for lane in standings.lanes
@@ -79,6 +79,7 @@ def payload(standings: Standings, with_mix: bool) -> dict[str, Any]:
         "marks": _pack(course.marks),
         "panels": [_panel(p) for p in race_panels(standings) if with_mix or p.kind != "mix"],
         "classes": [standings.class_names[k] for k in shown],
+        "corners": [shown.tolist().index(k) for k in triangle_corners(shown)],
         "nClasses": len(standings.class_names),
         "weights": weights,
     }
@@ -95,8 +96,9 @@ def _panel(panel: Panel) -> dict[str, Any]:
         for line in panel.series
     ]
     texts = {"title": panel.title, "note": panel.note, "warning": panel.warning}
-    return {"kind": panel.kind, **texts, "range": panel.y_range, "series": series}
+    ranges = {"range": panel.y_range, "closeRange": panel.close_range}
+    return {"kind": panel.kind, **texts, **ranges, "series": series}
 
 
 def _pack(values: Floats | Ints) -> str:
-    return base64.b64encode(np.asarray(values, dtype="<f4").tobytes()).decode()
+    return base64.b64encode(np.asarray(values, dtype="<f8").tobytes()).decode()

@@ -6,6 +6,7 @@ import streamlit as st
 from labelshift.experiment.standings import Lane, Standings
 from labelshift.experiment.tables import curve_table, summary_table
 from labelshift.learners.bounds import Bound, HistoryBound, latex_number
+from labelshift.learners.protocol import Comparison
 from labelshift.plots.race import race_figure
 from labelshift.plots.style import per_round
 from labelshift.ui.notices import notices
@@ -30,9 +31,9 @@ def _show_summary(standings: Standings) -> None:
     seeds = f"means over {settings.n_seeds} seeds, with the error's standard deviation"
     st.caption(
         f"At round {settings.n_rounds:,}{f': {seeds}' if settings.n_seeds > 1 else ''}. Regret and "
-        "bounds are per round. Regret uses the expected loss, against a comparator fitted in "
-        f"hindsight to the very {settings.stream_from} rows that are streamed. Regrets in "
-        "different losses cannot be compared with each other."
+        "bounds are per round. Regret is in expected loss, against the best fixed choice for the "
+        "rounds so far; regrets in different losses cannot be compared. A learner with no labels "
+        "sees only the classifier's outputs."
     )
 
 
@@ -61,10 +62,10 @@ def _show_bound(lane: Lane, bound: Bound, standings: Standings) -> None:
     settings = standings.settings
     explanation, value = bound.explain(settings.n_rounds), lane.mean("bound")[-1]
     title = lane.entrant.title
-    with st.expander(
-        f"**{title}**: regret ≤ {_bound_text(lane)}", key=f"bound-{lane.entrant.name}"
-    ):
+    with st.expander(f"**{title}**'s bound: {_bound_text(lane)}", key=f"bound-{lane.entrant.name}"):
         st.write(f"{lane.entrant.description} Its regret is in {lane.comparison.value}.")
+        if lane.comparison is Comparison.FLOORED_SURROGATE:
+            st.write("The surrogate loss is 1 minus the reweighted probability of the true class.")
         st.latex(
             rf"\begin{{aligned}} \text{{regret}} &\le {explanation.formula} \\[4pt] "
             rf"&= {explanation.filled} \\[4pt] &= {latex_number(value)} \end{{aligned}}"
@@ -81,7 +82,7 @@ def _show_bound(lane: Lane, bound: Bound, standings: Standings) -> None:
             distance = standings.course.mean_asymmetry()
             st.write(
                 r"The general theorem adds $\frac{3L}{t} \sum_s \delta_s$, where $\delta_s$ is how "
-                "far the best weights lie from the mean mix so far. The thorough search finds "
+                "far the best weights lie from the mean mix so far. A thorough search finds "
                 f"{distance:.3f} on average here, which would add "
                 f"**{per_round(bound.asymmetry_term(distance))}**."
             )

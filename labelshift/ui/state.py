@@ -1,7 +1,7 @@
 """One visitor's experiment. Widgets, links, lessons and the editor all read and write it here."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +13,8 @@ from labelshift.data.catalog import bundle_paths
 from labelshift.errors import InputError
 from labelshift.experiment.deployment import Deployment, deploy
 from labelshift.experiment.trajectory import Trajectory
-from labelshift.ui import links
 from labelshift.ui.drawing import History, Shift
 from labelshift.ui.experiment import Experiment
-from labelshift.ui.text import show_error
 
 
 def experiment() -> Experiment:
@@ -57,11 +55,33 @@ def open_experiment(new: Experiment) -> None:
     st.session_state.experiment = new
 
 
-def widget(key: str, value: Any, apply: Callable[[Any], None]) -> dict[str, Any]:
-    """Keyword arguments that make a widget show `value` and hand its changes to `apply`."""
-    if key not in st.session_state or st.session_state[key] != value:
-        st.session_state[key] = value
-    return {"key": key, "on_change": lambda: apply(st.session_state[key])}
+@dataclass
+class _Shown:
+    """Which incarnation of a widget is on the page, and the value that it last had."""
+
+    revision: int
+    value: Any
+
+
+def widget(name: str, value: Any, apply: Callable[[Any], None]) -> dict[str, Any]:
+    """Keyword arguments that make a widget show `value` and hand its changes to `apply`.
+
+    When the value changes from elsewhere, the widget gets a new key, and the old one is ignored.
+    A request that the browser sent before it heard of the change would otherwise look like the
+    visitor changing it back.
+    """
+    shown = st.session_state.setdefault("widgets", {}).setdefault(name, _Shown(0, value))
+    if _unordered(shown.value) != _unordered(value):
+        shown.revision, shown.value = shown.revision + 1, value
+    revision, key = shown.revision, f"{name}-{shown.revision}"
+    st.session_state.setdefault(key, value)
+
+    def on_change() -> None:
+        if revision == shown.revision and st.session_state[key] != shown.value:
+            shown.value = st.session_state[key]
+            apply(shown.value)
+
+    return {"key": key, "on_change": on_change}
 
 
 def setting(name: str) -> dict[str, Any]:
@@ -83,42 +103,8 @@ def deployment() -> Deployment:
     return deploy(load(experiment().bundle_id), experiment().settings.calibration)
 
 
-def read_link() -> None:
-    """Open the experiment in the address, if it is not the one that this page last put there."""
-    token = st.query_params.get(links.PARAMETER)
-    if token is None or token == st.session_state.get("token"):
-        return
-    st.session_state.token = token
-    try:
-        linked = links.decode(token)
-        target = deploy(load(linked.bundle_id), linked.settings.calibration)
-        target.class_pair(linked.settings.classes)
-        if isinstance(linked.settings.shift, Trajectory):
-            linked.settings.shift.check_classes(target.bundle.n_classes)
-    except InputError as error:
-        st.session_state.refused_link = experiment(), f"This link could not be opened. {error}"
-    else:
-        open_experiment(linked)
-
-
-def show_refused_link() -> None:
-    """Keep a bad link's message up until the visitor changes something."""
-    shown_instead, message = st.session_state.get("refused_link", (None, ""))
-    if shown_instead is experiment():
-        show_error(f"{message} What you see below is not the linked experiment.")
-
-
-def write_link() -> None:
-    """Keep the experiment in the address, so that reloading the page loses nothing."""
-    if experiment() == Experiment() and links.PARAMETER not in st.query_params:
-        return
-    if st.session_state.get("refused_link", (None,))[0] is experiment():
-        return
-    token = links.encode(experiment())
-    if len(token) > links.MAX_TOKEN_LENGTH:
-        st.query_params.pop(links.PARAMETER, None)
-    elif st.query_params.get(links.PARAMETER) != token:
-        st.session_state.token = st.query_params[links.PARAMETER] = token
+def _unordered(value: Any) -> Any:
+    return set(value) if isinstance(value, list) else value
 
 
 def _history_of(bundle_id: str) -> History:

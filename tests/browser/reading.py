@@ -34,6 +34,7 @@ def after(page, action):
 
 def experiment(page):
     """The experiment that the server holds, from the address."""
+    page.wait_for_url("**?x=*")
     return links.decode(parse_qs(urlsplit(page.evaluate("location.href")).query)["x"][0])
 
 

@@ -20,7 +20,7 @@ def click_bar(page, histogram, bar):
     chart = page.locator("[class*=st-key-histogram]").nth(histogram)
     chart.scroll_into_view_if_needed()
     box = chart.locator(".barlayer .point").nth(bar).bounding_box()
-    page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, delay=100)
+    page.mouse.click(box["x"] + box["width"] / 2, box["y"] + 2, delay=100)
     return chart.locator(".js-plotly-plot").evaluate(
         "(plot, i) => plot.data[0].customdata.at(i)", bar
     )

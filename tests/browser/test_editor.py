@@ -34,6 +34,15 @@ def test_a_stroke_changes_the_result_and_can_be_undone(race):
         assert summary(race) == expected
 
 
+def test_undo_holds_whenever_it_meets_the_running_race(race):
+    for wait in (0, 300, 600, 900, 1200):
+        stroke(race, [(0.1, 0.9), (0.5, 0.2)])
+        race.wait_for_timeout(wait)
+        after(race, lambda: press(race, "Undo"))
+        expect(race.get_by_role("button", name="Undo")).to_be_disabled()
+        expect(race.get_by_role("button", name="Redo")).to_be_enabled()
+
+
 def test_quick_strokes_survive_reruns_a_page_switch_and_a_reload(race):
     levels = [0.9, 0.2, 0.7, 0.3, 0.8]
     for index, level in enumerate(levels):
@@ -85,7 +94,7 @@ def test_a_path_on_the_triangle(race):
     press(race, "Triangle")
     race.get_by_label("Right corner").select_option(label="Bag")
     after(race, lambda: stroke(race, [(0.5, 1), (0, 0), (1, 0)], surface="triangle"))
-    assert_allclose(drawn_priors(race)[[0, 50, 100]][:, [0, 6, 8]], 0.9 * np.eye(3), atol=0.03)
+    assert_allclose(drawn_priors(race)[[0, 50, 100]][:, [6, 0, 8]], 0.9 * np.eye(3), atol=0.03)
 
 
 def test_a_trajectory_goes_down_and_up_and_a_bad_one_changes_nothing(race):

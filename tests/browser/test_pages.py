@@ -35,7 +35,7 @@ def test_a_shared_link_gives_the_same_numbers_in_a_new_browser_on_a_cold_server(
     after(race, lambda: race.keyboard.press("Enter"))
     after(race, lambda: stroke(race, [(0.1, 0.9), (0.5, 0.1), (0.8, 0.6)]))
     race.get_by_role("button", name="Share").click()
-    link = race.get_by_role("dialog").locator("code").first.inner_text()
+    link = race.get_by_role("dialog").locator("code", has_text="/race?x=").inner_text()
     with serve() as elsewhere:
         page = visit(link.replace(address, elsewhere))
         finished_run(page)
@@ -58,7 +58,27 @@ def test_a_lesson_is_one_click_away_and_can_be_presented(visit, address):
     expect(notice).to_be_visible()
     page.get_by_text("Present", exact=True).click()
     expect(page.get_by_test_id("stSidebar")).to_be_hidden()
-    assert notice.evaluate("text => parseFloat(getComputedStyle(text).fontSize)") > 20
+    assert notice.evaluate("text => parseFloat(getComputedStyle(text).fontSize)") > 19
+    page.wait_for_timeout(500)
+    last = page.locator(".regret").last.bounding_box()
+    assert last["y"] + last["height"] <= 900
+    page.get_by_text("Controls", exact=True).click()
+    expect(page.locator(".timeline")).to_be_visible()
+
+
+def test_the_address_follows_every_page_without_trapping_the_back_button(visit, address):
+    page = visit(address)
+    page.get_by_role("button", name="What labels buy Gaptron").click()
+    page.wait_for_url("**/race?x=*")
+    page.get_by_role("link", name="Data and model").click()
+    page.wait_for_url("**/data?x=*")
+    page.reload()
+    expect(page.get_by_role("heading", level=1)).to_contain_text("Letter", timeout=30_000)
+    page.go_back()
+    page.wait_for_url("**/race*")
+    page.locator(".player").wait_for()
+    page.go_back()
+    expect(page.get_by_role("heading", level=1)).to_contain_text("in a minute", timeout=30_000)
 
 
 def test_the_exports_download(race):

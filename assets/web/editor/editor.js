@@ -37,7 +37,7 @@ class Editor {
       this.frames = this.gesture = null;
     }
     if (data.dataset !== memory.dataset) {
-      Object.assign(memory, { dataset: data.dataset, selected: data.leaders[0], corners: data.leaders });
+      Object.assign(memory, { dataset: data.dataset, selected: data.selected, corners: data.corners });
       if (data.names.length < 3 && memory.tool === "triangle") memory.tool = "draw";
     }
     [this.data, this.send] = [data, send];
@@ -120,10 +120,11 @@ class Editor {
     svg.onpointerleave = () => this.timeline.showReadout("");
     svg.onpointerup = svg.onpointercancel = (event) => {
       if (this.gesture?.pointer !== event.pointerId) return;
-      const changed = this.frames !== this.gesture.before;
+      const { before } = this.gesture;
       this.gesture = null;
-      if (changed) this.commit(this.frames);
-      else this.update(this.data, this.send);
+      if (this.frames !== before && event.type === "pointerup") return this.commit(this.frames);
+      this.frames = before;
+      this.update(this.data, this.send);
     };
   }
 
@@ -200,7 +201,6 @@ class Editor {
   paintToolbar(onTriangle) {
     const { data, frames } = this;
     this.root.dataset.tool = memory.tool;
-    this.root.classList.toggle("presenting", data.presenting);
     const ways = (frames.length > 1 ? frames.slice(0, -1) : frames).map((frame) => frame.way);
     for (const button of this.all("button")) {
       const { tool, way, action } = button.dataset;

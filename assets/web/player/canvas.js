@@ -1,7 +1,7 @@
 // A card with a heading, a legend and a canvas that stays sharp at any size and pixel density.
 
 function unpack(text) {
-  return new Float32Array(Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0)).buffer);
+  return new Float64Array(Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0)).buffer);
 }
 
 /** The index of a series' last value that has been computed, or -1. */

@@ -7,7 +7,7 @@ class LinesCard extends Card {
   }
 
   load(panel, marks) {
-    [this.marks, this.range, this.isShare] = [marks, panel.range, panel.kind !== "regret"];
+    [this.marks, this.panel, this.isShare] = [marks, panel, panel.kind !== "regret"];
     this.series = panel.series.map((line) => {
       const values = unpack(line.values);
       return { ...line, values, band: line.band?.map(unpack), known: lastKnown(values) };
@@ -21,7 +21,7 @@ class LinesCard extends Card {
   }
 
   format(value) {
-    if (Number.isNaN(value)) return "–";
+    if (Number.isNaN(value)) return "…";
     if (this.isShare) return percent(value, 2);
     const digits = Math.abs(value) < 1 ? 4 : Math.abs(value) < 10 ? 2 : 1;
     return (Math.abs(value) < 5e-5 ? 0 : value).toFixed(digits);
@@ -32,11 +32,11 @@ class LinesCard extends Card {
     this.series.forEach((line, i) => (this.readouts[i].textContent = this.format(line.values[Math.floor(cursor)])));
   }
 
-  paint(cursor, theme) {
+  paint(cursor, theme, close) {
     this.begin(theme);
     const { context, marks } = this;
     const [left, right, top, bottom] = [2.7 * theme.rem, this.width - 0.9 * theme.rem, 6, this.height - 1.25 * theme.rem];
-    const [low, high] = this.range;
+    const [low, high] = (close && this.panel.closeRange) || this.panel.range;
     const x = (round) => left + (round / marks.at(-1)) * (right - left);
     const y = (value) => bottom - (clamp(value, low - 1e3, high + 1e3) - low) / (high - low) * (bottom - top);
 

@@ -15,15 +15,21 @@ class Player {
     this.find(".forward").onclick = () => this.seek(Math.floor(this.cursor) + 1);
     this.find(".scrub").oninput = ({ target }) => this.seek(target.valueAsNumber);
     this.find(".stop").onclick = () => this.send(this.data.stopped ? "resume" : "stop", true);
+    this.find(".close").onclick = ({ target }) => {
+      target.setAttribute("aria-pressed", (this.close = !this.close));
+      this.repaint();
+    };
+    listenWhileShown(root, "resize", this.repaint);
     this.resizes = new ResizeObserver(this.repaint);
   }
 
   update(data, send) {
-    const unchanged = data.run === this.data?.run && data.progress === this.data.progress && this.marks;
+    const unchanged = this.marks && ["run", "progress", "withMix"].every((name) => data[name] === this.data[name]);
     [this.data, this.send] = [data, send];
     this.find(".work").hidden = data.progress === 1;
     this.find("progress").value = data.progress;
-    this.find(".status").textContent = `${data.stopped ? "Stopped at" : "Computing"} ${Math.floor(100 * data.progress)}%`;
+    this.find(".status").textContent = `${data.stopped ? "Stopped" : "Computing"}: ${Math.floor(100 * data.progress)}% of all runs`;
+    this.root.classList.toggle("screen", data.fillScreen);
     this.find(".stop").textContent = data.stopped ? "Resume" : "Stop";
     // Until a new race has curves, the old ones stay, dimmed, so that nothing flashes.
     this.find(".cards").classList.toggle("stale", !data.race && Boolean(this.marks));
@@ -52,6 +58,7 @@ class Player {
     this.cards = cards;
     holder.classList.toggle("flat", race.nClasses < 3);
     holder.dataset.regrets = race.panels.filter((panel) => panel.kind === "regret").length;
+    this.find(".close").hidden = !race.panels.some((panel) => panel.closeRange);
     this.find(".scrub").max = this.marks.length - 1;
     Object.assign(this.root.dataset, { run, progress });
     if (run !== this.run) {
@@ -114,8 +121,13 @@ class Player {
     this.find(".round").style.minWidth = `${2 * count(total).length + 7.5}ch`;
     this.find(".scrub").value = Math.floor(this.cursor);
     this.find(".scrub").setAttribute("aria-valuetext", label);
+    if (this.data.fillScreen) {
+      const scrolled = this.root.getRootNode().host.closest("section")?.scrollTop ?? 0;
+      const top = this.find(".cards").getBoundingClientRect().top + scrolled;
+      this.root.style.setProperty("--room", `${Math.floor(innerHeight - top - theme.rem / 2)}px`);
+    }
     for (const card of this.cards.values()) card.caption(this.cursor);
-    for (const card of this.cards.values()) card.paint(this.cursor, theme);
+    for (const card of this.cards.values()) card.paint(this.cursor, theme, this.close);
     window.dispatchEvent(new CustomEvent(CURSOR_EVENT, { detail: round < total ? (round - 1) / total : 1 }));
   }
 }

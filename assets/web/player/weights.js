@@ -49,7 +49,7 @@ class BarsCard extends WeightsCard {
       this.text(shorten(name, Math.floor(slot / (0.36 * theme.rem))), middle, bottom + 0.75 * theme.rem, "center");
       entries.forEach((entry, i) => {
         const [x, share] = [middle + (i + 0.5 - entries.length / 2) * bar, this.at(entry, index)[k]];
-        const pen = { colour: entry.colour ?? theme.text, dash: entry.dash, width: (0.86 * bar * 16) / theme.rem };
+        const pen = { colour: entry.colour ?? theme.text, width: (0.86 * bar * 16) / theme.rem };
         this.stroke([[x, bottom], [x, y(share)]], pen);
       });
     });
@@ -67,6 +67,7 @@ class SimplexCard extends WeightsCard {
 
   load(race) {
     super.load(race);
+    this.corners = race.corners;
     this.name("Their paths", race.nClasses > 3 ? "Among the 3 leading classes; q is the ring" : "On the simplex; q is the ring");
   }
 
@@ -77,11 +78,11 @@ class SimplexCard extends WeightsCard {
     this.fill(shape.corners, theme.panel, 0.7);
     this.stroke([...shape.corners, shape.corners[0]], { colour: theme.grid, width: 1 });
     shape.corners.forEach(([x, y], k) => {
-      this.text(shorten(this.classes[k], 14), x, y + (k ? 0.8 : -0.65) * unit, ["center", "left", "right"][k]);
+      this.text(shorten(this.classes[this.corners[k]], 14), x, y + (k ? 0.8 : -0.65) * unit, ["center", "left", "right"][k]);
     });
     const heads = this.entries.map((entry) => {
       const length = Math.min(Math.floor(cursor), entry.known) + 1;
-      const path = Array.from({ length }, (_, i) => shape.place(...this.at(entry, i)));
+      const path = Array.from({ length }, (_, i) => shape.place(...this.corners.map((k) => this.at(entry, i)[k])));
       const colour = entry.colour ?? theme.text;
       this.stroke(path, { colour, width: 1.25, opacity: 0.3 });
       this.stroke(path.slice(-25), { colour, width: 2, opacity: 0.8 });
