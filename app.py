@@ -27,7 +27,11 @@ def main() -> None:
         st.Page(ROOT / "pages/lipschitz.py", title="Bounded gradients"),
         st.Page(ROOT / "pages/estimator.py", title="The estimator"),
     ]
-    page = st.navigation({"": pages, "Assumptions": checks}, position="top")
+    lab = [
+        st.Page(ROOT / "pages/gaptron.py", title="Gaptron"),
+        st.Page(ROOT / "pages/abstention.py", title="Abstention"),
+    ]
+    page = st.navigation({"": pages, "Assumptions": checks, "Gaptron lab": lab}, position="top")
     st.set_page_config(page_title=f"{page.title} · labelshift")
     web.add_style("app.css")
     address.read(page.title)

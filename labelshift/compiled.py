@@ -30,3 +30,11 @@ def inlined_kernel(function: _Function) -> _Function:
 def vector_kernel(function: _Function) -> _Function:
     """Compile with sums free to be reordered, which lets their loops use vector instructions."""
     return _compile(function, fastmath={"reassoc", "contract", "nsz"})
+
+
+def round_kernel(function: _Function) -> _Function:
+    """Compile work that runs for millions of rounds, allocates nothing and returns no array.
+
+    Without numba's runtime it does not count references, which would cost as much as its work.
+    """
+    return _compile(function, _nrt=False, forceinline=True)

@@ -1,7 +1,7 @@
 """The one exception that bad input raises, and the wording that its messages share."""
 
 from collections.abc import Iterable, Sequence
-from numbers import Integral
+from numbers import Integral, Real
 from typing import SupportsInt
 
 
@@ -34,3 +34,9 @@ def whole_number(what: str, value: object, least: int, most: int) -> int:
     ):
         raise InputError(f"{what} is {value!r}. Give a whole number from {least:,} to {most:,}.")
     return int(value)
+
+
+def number_within(what: str, value: object, least: float, most: float) -> None:
+    """Refuse anything but a number in the range; `what` starts the message."""
+    if not isinstance(value, Real) or not least <= float(value) <= most:
+        raise InputError(f"{what} is {value!r}. Give a number from {least:g} to {most:g}.")

@@ -1,6 +1,7 @@
 """Assumptions 2 and 6: the loss is convex in the weights."""
 
 from contextlib import suppress
+from dataclasses import asdict
 
 import streamlit as st
 
@@ -24,9 +25,10 @@ calibration = state.experiment().settings.calibration
 
 st.title("Is the loss convex?", anchor=False)
 st.markdown(
-    "OGD's bound needs a loss that curves upwards between any two choices of weights. Each draw "
-    "takes a random class mix and two random weights, and asks whether the loss halfway lies under "
-    f"the chord. The paper reports **{PAPER_SHARE:.1%}** of draws on CIFAR-10.",
+    "The bounds of OGD (surrogate loss) and OGD-FD (0-1 loss) need a loss that curves upwards "
+    "between any two choices of weights. Each draw takes a random class mix and two random "
+    "weights, and asks whether the loss halfway lies under the chord. For the 0-1 loss and "
+    f"uniform draws, the paper reports that **{PAPER_SHARE:.1%}** do, on CIFAR-10.",
     width=900,
 )
 if (asked := address.parameter("loss")) in LOSSES:
@@ -47,13 +49,14 @@ with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
 
 jobs = [check_jobs.convexity(bundle, calibration, loss, sampling) for bundle in bundles]
 studies = [check_jobs.noise(bundle, calibration, loss, sampling) for bundle in bundles]
+settings = {"loss": loss, "calibration": calibration} | asdict(sampling)
 focus = check_page.picked_job(jobs)
 live.watch(jobs, check_page.FIRST_WAIT_SECONDS)
 
 
 def show_rows() -> None:
     """The paper's two pictures for each model."""
-    exports = check_page.Exports("convexity", f"Convexity: {NAMES[loss]}")
+    exports = check_page.Exports("convexity", f"Convexity: {NAMES[loss]}", settings)
     for bundle, job in zip(bundles, jobs, strict=True):
         with check_page.model_row(bundle, [job]):
             if (check := job.result) is None:
@@ -65,7 +68,7 @@ def show_rows() -> None:
                 st.button(
                     "Worst violation",
                     key=f"worst-{job.id}",
-                    on_click=check_page.pick_largest,
+                    on_click=check_page.pick,
                     args=(job,),
                     disabled=not check.violated.any(),
                 )
@@ -75,9 +78,10 @@ def show_rows() -> None:
                 show_chart(curves, "Five draws' curves with their chords", key=f"curves-{job.id}")
             with right:
                 check_page.show_histogram(gaps, job, "The histogram of the midpoint gaps")
-            exports.add(bundle, check, curves, gaps, loss=loss)
-            if check_page.shows_draw(job, jobs):
-                show_draw()
+            exports.add(bundle, check, curves, gaps)
+    if jobs[focus].result and check_page.shows_draw(jobs[focus], jobs):
+        with check_page.model_row(bundles[focus], [], "A draw of "):
+            show_draw()
     exports.show(jobs)
 
 
@@ -102,13 +106,13 @@ def show_study() -> None:
     """The test of the paper's explanation."""
     st.subheader("Are the violations just estimation error?", anchor=False)
     st.markdown(
-        "The paper supposes so. Then, with the same draws evaluated on other rows, at most about "
-        "half of them should recur, and they should keep getting rarer as rows are added.",
+        "The paper supposes so. If they are, then with the same draws evaluated on other rows, at "
+        "most about half should recur. They should also get rarer as rows are added.",
         width=900,
     )
     bundle, job = bundles[focus], studies[focus]
     exports = check_page.Exports(
-        "convexity-noise", f"Violations and estimation error: {NAMES[loss]}"
+        "convexity-noise", f"Violations and estimation error: {NAMES[loss]}", settings
     )
     with check_page.model_row(bundle, [job]):
         if study := job.result:
@@ -120,7 +124,7 @@ def show_study() -> None:
             ):
                 with column:
                     show_chart(figure, text)
-            exports.add(bundle, study, *figures, loss=loss)
+            exports.add(bundle, study, *figures)
     exports.show([job])
 
 

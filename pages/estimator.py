@@ -61,7 +61,11 @@ live.watch(jobs, check_page.FIRST_WAIT_SECONDS)
 
 def show_rows() -> None:
     """One class's share, and the distance over all classes, for each model."""
-    exports = check_page.Exports("estimator", "The estimate of the class mix")
+    exports = check_page.Exports(
+        "estimator",
+        "The estimate of the class mix",
+        {"calibration": calibration, "seed": seed, "stream_from": stream_from},
+    )
     for bundle, (job, unblurred) in zip(bundles, pairs, strict=True):
         with check_page.model_row(bundle, [job]):
             if (check := job.result) is None:

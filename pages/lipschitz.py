@@ -1,15 +1,17 @@
 """Assumptions 3, 5 and 7: the gradients are bounded."""
 
+from dataclasses import asdict
+
 import streamlit as st
 
 from labelshift.experiment.deployment import deploy
 from labelshift.plots.histogram import HEIGHT
 from labelshift.plots.lipschitz import floors_figure, norms_figure
 from labelshift.plots.priors import priors_figure
-from labelshift.ui import check_jobs, check_page, findings, live, state
+from labelshift.ui import address, check_jobs, check_page, findings, live, state
 from labelshift.ui.charts import show_chart
 
-NAMES = {7: "OGD: surrogate", 3: "OGD-FD: 0-1 loss", 5: "FTH: 0-1 loss"}
+NAMES = {7: "OGD", 3: "OGD-FD", 5: "FTH"}
 NOTES = {
     7: "The surrogate gets steeper and steeper as a weight nears zero, which is why OGD keeps "
     "every weight above a floor.",
@@ -29,16 +31,16 @@ st.markdown(
     "shrinks with it. A few steep corners can make a bound loose and a step timid everywhere.",
     width=900,
 )
-assumption = st.segmented_control(
+if (asked := address.parameter("assumption")) in ("3", "5", "7"):
+    st.session_state.assumption = int(asked)
+assumption = st.session_state.setdefault("assumption", 7)
+st.segmented_control(
     "Whose gradient",
     list(NAMES),
-    default=7,
     format_func=NAMES.__getitem__,
     required=True,
     label_visibility="collapsed",
-    wrap=True,
-    key="assumption",
-    persist_state="session",
+    **state.widget("whose", assumption, lambda new: st.session_state.update(assumption=new)),
 )
 st.markdown(f"**Assumption {assumption}.** {NOTES[assumption]}", width=900)
 
@@ -48,20 +50,24 @@ live.watch(jobs, check_page.FIRST_WAIT_SECONDS)
 
 def show_rows() -> None:
     """The lengths, and L against the floor, for each model."""
-    exports = check_page.Exports("lipschitz", f"Gradient norms. {NAMES[assumption]}")
+    exports = check_page.Exports(
+        "lipschitz",
+        f"Gradient norms. {NAMES[assumption]}",
+        {"calibration": calibration} | asdict(sampling),
+    )
     for bundle, job in zip(bundles, jobs, strict=True):
         with check_page.model_row(bundle, [job]):
             if (check := job.result) is None:
                 continue
             st.markdown(findings.lipschitz(check))
-            norms, floors = norms_figure(check), floors_figure(check)
-            left, right = st.columns([3, 2], gap="medium")
+            figures = [norms_figure(check), *([floors_figure(check)] if check.by_floor else [])]
+            left, *right = st.columns([3, 2] if assumption != 5 else 1, gap="medium")
             with left:
-                check_page.show_histogram(norms, job, "The histogram of gradient norms")
+                check_page.show_histogram(figures[0], job, "The histogram of gradient norms")
             if check.by_floor:
-                with right:
-                    show_chart(floors, "L against the floor", key=f"floors-{job.id}")
-            exports.add(bundle, check, norms, floors, assumption=assumption)
+                with right[0]:
+                    show_chart(figures[1], "L against the floor", key=f"floors-{job.id}")
+            exports.add(bundle, check, *figures, assumption=assumption)
             if check_page.shows_draw(job, jobs):
                 weights = check.priors[check_page.choose_draw(job, check.norms, "length")]
                 source = deploy(bundle, calibration).classifier.source_prior

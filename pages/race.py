@@ -8,7 +8,7 @@ from labelshift.ui.controls import show_controls
 from labelshift.ui.editor import current_trajectory, show_editor, show_presets
 from labelshift.ui.lesson_cards import show_lesson
 from labelshift.ui.pickers import bundle_title
-from labelshift.ui.player import current_job, show_player
+from labelshift.ui.player import current_job, race_content, show_player
 from labelshift.ui.results import show_exports, show_results
 from labelshift.ui.share import show_share
 from labelshift.ui.text import literal
@@ -27,7 +27,7 @@ with st.container(horizontal=True, vertical_alignment="center", key="heading"):
 
 # These containers hold their places, so that the editor and the player are never rebuilt.
 with st.container():
-    show_lesson()
+    show_lesson("race")
 trajectory = current_trajectory(deployment)
 with st.container(key="shift", gap="xsmall"):
     with st.container(horizontal=True, vertical_alignment="center", key="presets"):
@@ -36,7 +36,8 @@ with st.container(key="shift", gap="xsmall"):
         dialogs.button("Table", ":material/table:", keyframes.show_table)
         dialogs.button("File", ":material/swap_vert:", keyframes.show_file)
     show_editor(deployment, trajectory)
-show_player(job, with_mix=folded or trajectory.repeat > 1, fill_screen=folded)
+with_mix = folded or trajectory.repeat > 1
+show_player(job, lambda standings: race_content(standings, with_mix), with_mix, fill_screen=folded)
 
 with st.container():
     if job.finished and job.result:

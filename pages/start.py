@@ -68,7 +68,15 @@ st.markdown(
     "in hindsight. Each lesson is a ready race.",
     width=900,
 )
-show_cards()
+show_cards(["race"])
 st.page_link(
     paths.app_root() / "pages/race.py", label="Or draw your own shift", icon=":material/draw:"
 )
+
+st.subheader("With labels: inside Gaptron", anchor=False)
+st.markdown(
+    "Gaptron learns a linear classifier from labels, or from hearing only right or wrong. It "
+    "guesses at random exactly where it is unsure, and that buys a remarkably small bound.",
+    width=900,
+)
+show_cards(["gaptron", "abstention"])

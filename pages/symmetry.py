@@ -1,5 +1,7 @@
 """Assumption 4: the best weights for a class mix are that mix itself."""
 
+from dataclasses import asdict
+
 import numpy as np
 import streamlit as st
 
@@ -25,9 +27,10 @@ calibration = "temperature" if chosen_calibration == "none" else chosen_calibrat
 st.title("Is the true mix the best choice of weights?", anchor=False)
 st.markdown(
     "FTH plays its estimate of the mix q, so its bound needs the best weights p\\* to be q itself. "
-    f"The paper finds p\\* within {NEAR} of q in over half its draws. **Only its short descent "
-    "comes near that figure, mainly because it hardly moves.** A thorough search goes further; "
-    "what matters is whether its p\\* also beats q on held-out rows.",
+    f"The paper searches by a short descent from q, and finds p\\* within {NEAR} of it in over "
+    "half its draws. **Only that descent comes near the paper's figure, mainly because it hardly "
+    "moves.** A thorough search goes further; what matters is whether its p\\* also beats q on "
+    "held-out rows. Lower the temperature to see what overconfidence does.",
     width=900,
 )
 left, right = st.columns(2, gap="medium", vertical_alignment="center")
@@ -51,6 +54,9 @@ temperature = right.select_slider(
     persist_state="session",
 )
 
+if chosen_calibration == "none":
+    st.caption("The sidebar asks for no calibration, so the left side fits a temperature itself.")
+
 variants = ((calibration, 1.0), ("none", temperature))
 cases = [(bundle, *variant) for bundle in bundles for variant in variants]
 jobs = [check_jobs.symmetry(*case, search, sampling) for case in cases]
@@ -59,7 +65,9 @@ live.watch(jobs, check_page.FIRST_WAIT_SECONDS)
 
 def show_rows() -> None:
     """Calibrated beside uncalibrated, for each model."""
-    exports = check_page.Exports("symmetry", f"Symmetric optimality: {SEARCHES[search]}")
+    exports = check_page.Exports(
+        "symmetry", f"Symmetric optimality: {SEARCHES[search]}", asdict(sampling)
+    )
     focus = check_page.picked_job(jobs)
     for row, bundle in enumerate(bundles):
         pair = jobs[2 * row : 2 * row + 2]
@@ -74,7 +82,7 @@ def show_rows() -> None:
                 kind = "Uncalibrated" if side else "Calibrated"
                 name = f"{kind}, at temperature {used.temperature:.3g}"
                 figure = distances_figure(check, largest, calibrated=not side)
-                figure.update_xaxes(title=f"Distance from q to p* ({name.lower()})")
+                figure.update_xaxes(title=f"Distance from q to p*, {kind.lower()}")
                 with column:
                     st.markdown(f"{name}  \n{findings.symmetry(check)}")
                     check_page.show_histogram(figure, job, f"The histogram of distances. {name}")
@@ -84,9 +92,10 @@ def show_rows() -> None:
                     "temperature": used.temperature,
                 }
                 exports.add(bundle, check, figure, **labels)
-            picked = jobs[focus].result
-            if focus // 2 == row and picked and check_page.shows_draw(jobs[focus], jobs):
-                show_draw(bundle, deploy(*cases[focus]), picked, focus)
+    if (picked := jobs[focus].result) and check_page.shows_draw(jobs[focus], jobs):
+        lead = f"A draw of the {'uncalibrated' if focus % 2 else 'calibrated'} "
+        with check_page.model_row(bundles[focus // 2], [], lead):
+            show_draw(bundles[focus // 2], deploy(*cases[focus]), picked, focus)
     exports.show(jobs)
 
 
@@ -98,9 +107,11 @@ def show_draw(bundle: Bundle, deployment: Deployment, check: Symmetry, focus: in
         index = check_page.choose_draw(jobs[focus], check.distances, "distance")
         mix, best = check.mixes[index], check.found[index]
         priors = {"Mix q": mix, f"Best weights p* ({which})": best}
-        show_chart(priors_figure(priors, names, 360), "The draw's q beside its p*", key="draw")
+        show_chart(
+            priors_figure(priors, names, 360, focus % 2), "The draw's q beside its p*", key="draw"
+        )
         st.caption(
-            f"Here p\\* gains {100 * check.fitted_gains[index]:+z.2f} points on the fitted rows "
+            f"Here p\\* saves {100 * check.fitted_gains[index]:+z.2f} points on the fitted rows "
             f"and {100 * check.held_out_gains[index]:+z.2f} on held-out rows."
         )
     with right:

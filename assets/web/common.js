@@ -39,8 +39,8 @@ function ticks(low, high, most) {
 }
 
 function roundLabel(value) {
-  if (value >= 1e6) return `${value / 1e6}M`;
-  return value >= 1000 ? `${value / 1000}k` : `${value}`;
+  if (Math.abs(value) >= 1e6) return `${value / 1e6}M`;
+  return Math.abs(value) >= 1000 ? `${value / 1000}k` : `${value}`;
 }
 
 /** An equilateral triangle inside a box, with the first class at the top. */

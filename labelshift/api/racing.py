@@ -86,8 +86,8 @@ def race(
         `constant`, `monotone`, `periodic:P`, `exponential:K`, `sine` or `bernoulli`; or a
         trajectory, as the path of its file or as that file's content.
     learners
-        From `base`, `fth`, `window:W`, `ogd`, `ogd-fd`, `gaptron`, `gaptron-bandit`, `oracle`,
-        `mean-prior` and `best-fixed`.
+        From `base`, `fth`, `window:W`, `ogd`, `ogd-fd`, `gaptron`, `gaptron-bandit`,
+        `gaptron:ROW`, `oracle`, `mean-prior` and `best-fixed`.
     n_rounds, batch_size
         T, and the rows in each round.
     seed, n_seeds

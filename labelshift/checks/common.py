@@ -7,7 +7,7 @@ from enum import Enum
 from typing import Any, Protocol
 
 from labelshift.arrays import Floats
-from labelshift.errors import InputError, whole_number
+from labelshift.errors import number_within, whole_number
 from labelshift.experiment.seeding import generator
 from labelshift.experiment.settings import MAX_SEED
 
@@ -51,8 +51,7 @@ class Sampling:
     def __post_init__(self) -> None:
         whole_number("The number of samples", self.n_samples, 1, 1_000_000)
         whole_number("The seed", self.seed, 0, MAX_SEED)
-        if not 0.01 <= self.concentration <= 1_000:
-            raise InputError(f"The concentration is {self.concentration}. Give 0.01 to 1,000.")
+        number_within("The concentration", self.concentration, 0.01, 1_000)
 
     def draw(self, n_classes: int, points_each: int) -> Floats:
         """(n_samples, points_each, n_classes). Fewer samples are the start of more."""

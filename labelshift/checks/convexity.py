@@ -142,9 +142,21 @@ class NoiseStudy:
     @property
     def is_noise(self) -> bool | None:
         """Whether clearly under half recur (True), clearly over half (False), or neither."""
+        return _under_half(self.n_recurring, int(self.on_validation.violated.sum()))
+
+    @property
+    def largest(self) -> tuple[int, int]:
+        """Of the largest tenth of the violations, or at least ten: how many recur, of how many."""
         n_violations = int(self.on_validation.violated.sum())
-        low, high = wilson_interval(self.n_recurring, n_violations) if n_violations else (0, 1)
-        return None if low <= 0.5 <= high else high < 0.5
+        chosen = np.argsort(-self.on_validation.gaps)[
+            : min(max(n_violations // 10, 10), n_violations)
+        ]
+        return int(self.on_test.violated[chosen].sum()), len(chosen)
+
+    @property
+    def largest_are_real(self) -> bool:
+        """Whether clearly over half of the largest violations recur."""
+        return _under_half(*self.largest) is False
 
     def report(self) -> dict[str, Any]:
         """Its figures, fit for JSON."""
@@ -152,6 +164,7 @@ class NoiseStudy:
             "violations": int(self.on_validation.violated.sum()),
             "recurring_on_test": self.n_recurring,
             "mostly_noise": self.is_noise,
+            "largest_are_real": self.largest_are_real,
             "share_holding_on_test": self.on_test.share_holding,
             "by_rows": [
                 {"rows": n_rows, "share_holding": check.share_holding}
@@ -164,6 +177,11 @@ class NoiseStudy:
         gaps = {f"gap_on_{n_rows}_rows": check.gaps for n_rows, check in self.by_rows.items()}
         draws = np.arange(len(self.on_test.gaps)) + 1
         return {"draw": draws, "gap_on_test_rows": self.on_test.gaps} | gaps
+
+
+def _under_half(n_recurring: int, n_violations: int) -> bool | None:
+    low, high = wilson_interval(n_recurring, n_violations) if n_violations else (0, 1)
+    return None if low <= 0.5 <= high else high < 0.5
 
 
 def study_noise(

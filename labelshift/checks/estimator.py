@@ -9,7 +9,7 @@ import numpy as np
 from labelshift.arrays import Floats, Ints
 from labelshift.checks.common import class_columns
 from labelshift.core.estimator import condition_number, estimate_range, prior_estimates
-from labelshift.errors import InputError, whole_number
+from labelshift.errors import number_within, whole_number
 from labelshift.experiment.deployment import Deployment
 from labelshift.experiment.seeding import generator
 from labelshift.experiment.settings import MAX_ROUNDS, MAX_SEED
@@ -85,8 +85,7 @@ def check_estimator(
     """
     whole_number("The number of rounds", n_rounds, 10, MAX_ROUNDS)
     whole_number("The seed", seed, 0, MAX_SEED)
-    if not 0 <= blur <= MAX_BLUR:
-        raise InputError(f"The blur is {blur}. Give a chance from 0 to {MAX_BLUR}.")
+    number_within("The blur", blur, 0, MAX_BLUR)
     classifier, pool, pair = (
         deployment.classifier,
         deployment.pool(stream_from),

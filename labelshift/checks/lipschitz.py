@@ -30,7 +30,8 @@ class Lipschitz:
     norms : (n_done,)
         At each p, the longest gradient that any q gives.
     by_floor
-        L for each floor, as a fraction of the source prior. It is filled in last.
+        L for each floor, as a fraction of the source prior. It is filled in last, and stays
+        empty for FTH, which has no floor.
     """
 
     assumption: int
@@ -90,9 +91,10 @@ def check_lipschitz(
         yield Lipschitz(
             assumption, 0.8 * stop / len(priors), constant, priors[:stop], norms[:stop], {}
         )
-    for share in FLOOR_SHARES:
-        by_floor = by_floor | {
-            share: largest_gradient(jacobian, mixes, share * classifier.source_prior)
-        }
-        progress = 1 - 0.2 * (1 - len(by_floor) / len(FLOOR_SHARES))
-        yield Lipschitz(assumption, progress, constant, priors, norms, by_floor)
+    longest = 0.0
+    for share in FLOOR_SHARES if assumption != 5 else ():
+        # A lower floor allows every p that a higher one does.
+        longest = max(longest, largest_gradient(jacobian, mixes, share * classifier.source_prior))
+        by_floor = by_floor | {share: longest}
+        yield Lipschitz(assumption, 0.8 + 0.04 * len(by_floor), constant, priors, norms, by_floor)
+    yield Lipschitz(assumption, 1.0, constant, priors, norms, by_floor)

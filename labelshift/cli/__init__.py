@@ -5,12 +5,20 @@ from collections.abc import Sequence
 
 import click
 
-from labelshift.cli import app, build, bundles, check, race
+from labelshift.cli import app, build, bundles, check, lab, race
 from labelshift.errors import InputError
 
 
 @click.group(
-    commands=[app.command, bundles.command, race.command, check.command, build.command],
+    commands=[
+        app.command,
+        bundles.command,
+        race.command,
+        check.command,
+        lab.gaptron,
+        lab.abstain,
+        build.command,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="labelshift-lab")

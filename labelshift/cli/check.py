@@ -8,15 +8,15 @@ from typing import Any, TypeVar
 import click
 
 from labelshift.checks.common import LOSSES, Result, Sampling
-from labelshift.checks.convexity import NoiseStudy, check_convexity, pool_loss, study_noise
+from labelshift.checks.convexity import check_convexity, pool_loss, study_noise
 from labelshift.checks.estimator import check_estimator
 from labelshift.checks.lipschitz import check_lipschitz, lipschitz_verdict
 from labelshift.checks.symmetry import SEARCHES, check_symmetry
 from labelshift.cli.output import (
     calibration_option,
+    finish,
     json_option,
-    print_json,
-    print_table,
+    print_report,
     progress_bar,
 )
 from labelshift.data.catalog import load_bundle
@@ -64,13 +64,8 @@ def convexity(
     test = deployment.pool("test") if noise else None
     report = _timed(lambda s: check_convexity(pool_loss(pool, loss), pool.n_classes, s), sampling)
     if test is not None:
-        with progress_bar("Checking other rows") as progress:
-            for step in study_noise(pool, test, loss, sampling):
-                if isinstance(step, NoiseStudy):
-                    report |= step.report()
-                else:
-                    progress(step)
-    _print({"bundle": deployment.bundle.id, "loss": loss} | report, as_json)
+        report |= finish(study_noise(pool, test, loss, sampling), "Checking other rows").report()
+    print_report({"bundle": deployment.bundle.id, "loss": loss} | report, as_json)
 
 
 @command.command()
@@ -94,7 +89,7 @@ def symmetry(
     deployment = deploy(load_bundle(bundle), calibration, temperature)
     pools = deployment.pool("validation"), deployment.pool("test")
     report = _timed(lambda s: check_symmetry(*pools, search, s), sampling)
-    _print({"bundle": deployment.bundle.id, "search": search} | report, as_json)
+    print_report({"bundle": deployment.bundle.id, "search": search} | report, as_json)
 
 
 @command.command()
@@ -111,7 +106,7 @@ def lipschitz(
     report["verdict"] = lipschitz_verdict(assumption).value
     if loss == "zero-one":
         report["fth_lipschitz"] = deployment.classifier.history_lipschitz
-    _print({"bundle": deployment.bundle.id, "loss": loss} | report, as_json)
+    print_report({"bundle": deployment.bundle.id, "loss": loss} | report, as_json)
 
 
 @command.command()
@@ -135,7 +130,7 @@ def estimator(
     check_estimator(deployment, 10, seed, blur, stream_from)  # Compiles.
     began = time.perf_counter()
     report = check_estimator(deployment, rounds, seed, blur, stream_from).report()
-    _print(
+    print_report(
         {"bundle": deployment.bundle.id} | report | {"seconds": time.perf_counter() - began},
         as_json,
     )
@@ -148,21 +143,3 @@ def _timed(check: Callable[[Sampling], Iterator[Result]], sampling: Sampling) ->
         for result in check(sampling):
             progress(result.progress)
         return result.report() | {"seconds": time.perf_counter() - began}
-
-
-def _print(report: dict[str, Any], as_json: bool) -> None:
-    if as_json:
-        print_json(report)
-    else:
-        rows = [(key.replace("_", " "), _written(value)) for key, value in report.items()]
-        print_table(("Figure", "Value"), rows)
-
-
-def _written(value: Any) -> str:
-    if isinstance(value, dict):
-        return ", ".join(f"{key.replace('_', ' ')} {_written(v)}" for key, v in value.items())
-    if isinstance(value, list):
-        return ("\n" if isinstance(value[0], dict) else " to ").join(map(_written, value))
-    if isinstance(value, float):
-        return f"{value:.4g}"
-    return "none" if value is None else str(value)

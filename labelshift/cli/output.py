@@ -4,7 +4,7 @@ import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 from rich import box
@@ -13,6 +13,9 @@ from rich.progress import Progress
 from rich.table import Column, Table
 
 from labelshift.core.calibration import METHODS
+from labelshift.plots.style import written
+
+_Result = TypeVar("_Result")
 
 calibration_option = click.option(
     "--calibration",
@@ -50,3 +53,23 @@ def progress_bar(description: str) -> Iterator[Callable[[float], None]]:
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task(description, total=None)
         yield lambda share: bar.update(task, total=1, completed=share)
+
+
+def finish(steps: Iterator[_Result | float], description: str) -> _Result:
+    """Run work that yields shares done and results, under a progress bar. Returns the last."""
+    with progress_bar(description) as progress:
+        for step in steps:
+            if isinstance(step, float):
+                progress(step)
+            else:
+                result = step
+    return result
+
+
+def print_report(report: dict[str, Any], as_json: bool) -> None:
+    """Print named figures, as JSON or as a table of two columns."""
+    if as_json:
+        print_json(report)
+    else:
+        rows = [(key.replace("_", " "), written(value)) for key, value in report.items()]
+        print_table(("Figure", "Value"), rows)

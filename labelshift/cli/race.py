@@ -37,7 +37,7 @@ from labelshift.plots.style import per_round
     "--learners",
     metavar="LIST",
     default=",".join(Settings.learners),
-    help=f"With commas, from {', '.join(ENTRANTS)} and window:W.",
+    help=f"With commas, from {', '.join(ENTRANTS)}, window:W and gaptron:ROW.",
 )
 @click.option(
     "--stream-from",

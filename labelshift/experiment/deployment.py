@@ -10,15 +10,14 @@ from labelshift.core.classifier import Classifier
 from labelshift.core.estimator import most_confused_pair
 from labelshift.core.pool import Pool
 from labelshift.data.bundle import Bundle
-from labelshift.errors import InputError, name_classes
+from labelshift.errors import InputError, name_classes, number_within
 
 
 class Deployment:
     """Get one from `deploy`, so that its fitted constants serve many races."""
 
     def __init__(self, bundle: Bundle, calibration: str, temperature: float) -> None:
-        if not 0.001 <= temperature <= 1_000:
-            raise InputError(f"The temperature is {temperature}. Give 0.001 to 1,000.")
+        number_within("The temperature", temperature, 0.001, 1_000)
         self.bundle = bundle
         self.classifier = Classifier(
             bundle.val_logits,
@@ -37,6 +36,10 @@ class Deployment:
         """The two dominant classes of a named shift; by default, the pair most often confused."""
         if classes is None:
             return most_confused_pair(self.classifier.confusion)
+        if len(classes) != 2:
+            raise InputError(
+                f"The classes are {list(classes)}. Give exactly two, by name or by index."
+            )
         first, second = (self._find_class(wanted) for wanted in classes)
         if first == second:
             raise InputError(

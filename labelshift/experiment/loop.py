@@ -4,14 +4,12 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-import numpy as np
-
 from labelshift.arrays import Floats, Ints
-from labelshift.compiled import kernel
 from labelshift.core.pool import Pool
 from labelshift.core.zero_one import reweighted_predictions
+from labelshift.experiment.linear_loops import RECORDS, play_gaptron
 from labelshift.experiment.stream import Stream, spans
-from labelshift.learners import gaptron
+from labelshift.learners.gaptron_racer import Gaptron, features
 from labelshift.learners.protocol import Reweighter
 from labelshift.learners.roster import Learner
 
@@ -27,7 +25,7 @@ class Checkpoint:
     ----------
     rates
         By name, one mean over its batch for each round. Every learner has `error`; Gaptron also
-        has `top_class_error`, `expected_error` and `gap`.
+        has `top_class_error`, `expected_error`, `gap` and its surrogate `loss`.
     priors : (n_rounds, n_classes) or None
         The weights that a reweighting learner played.
     seconds
@@ -46,7 +44,7 @@ def play(learner: Learner, stream: Stream, block_rounds: int | None = None) -> I
     n_rounds, batch_size = stream.rows.shape
     turn = (
         _gaptron_turns(learner, stream.pool)
-        if isinstance(learner, gaptron.Gaptron)
+        if isinstance(learner, Gaptron)
         else _reweighter_turns(learner, stream.pool)
     )
     turn(0, stream.rows[:0])  # An empty block, so that compiling is never timed.
@@ -67,38 +65,20 @@ def _reweighter_turns(learner: Reweighter, pool: Pool) -> Callable[[int, Ints], 
     return turn
 
 
-def _gaptron_turns(learner: gaptron.Gaptron, pool: Pool) -> Callable[[int, Ints], Checkpoint]:
-    features = gaptron.features(pool.posteriors)
+def _gaptron_turns(learner: Gaptron, pool: Pool) -> Callable[[int, Ints], Checkpoint]:
+    inputs = features(pool.posteriors)
 
     def turn(start: int, rows: Ints) -> Checkpoint:
-        # The theorem is for one row at a time, so a batch is played as consecutive rows.
-        inputs, labels = features[rows.ravel()], pool.labels[rows.ravel()]
         began = time.perf_counter()
         draws = learner.rng.random(rows.size)
-        records = play_gaptron(learner.state, inputs, labels, draws, learner.bandit)
+        # The theorem is for one row at a time, so a batch is played as consecutive rows.
+        records = play_gaptron(
+            learner.state, inputs, pool.labels, rows.ravel(), draws, learner.bandit
+        )
         seconds = time.perf_counter() - began
-        names = ("error", "top_class_error", "expected_error", "gap")
-        rates = dict(zip(names, records.reshape(4, *rows.shape).mean(axis=2), strict=True))
-        return Checkpoint(start, start + len(rows), rates, None, seconds)
+        means = records.reshape(len(RECORDS), *rows.shape).mean(axis=2)
+        return Checkpoint(
+            start, start + len(rows), dict(zip(RECORDS, means, strict=True)), None, seconds
+        )
 
     return turn
-
-
-@kernel
-def play_gaptron(
-    state: gaptron.State, inputs: Floats, labels: Ints, draws: Floats, bandit: bool
-) -> Floats:
-    """Returns (4, n_rows): a wrong guess, a wrong top class, the chance of a mistake, the gap."""
-    records = np.empty((4, len(labels)))
-    for t in range(len(labels)):
-        x, label = inputs[t], labels[t]
-        top, guess = gaptron.predict(state, x, draws[t])
-        records[0, t] = guess != label
-        records[1, t] = top != label
-        records[2, t] = 1 - gaptron.play_probability(state, label)
-        records[3, t] = gaptron.surrogate_gap(state, x, label, bandit)
-        if bandit:
-            gaptron.update_bandit(state, x, guess, guess == label)
-        else:
-            gaptron.update(state, x, label, 1.0)
-    return records

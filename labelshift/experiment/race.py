@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from labelshift.data.bundle import Bundle
 from labelshift.experiment.course import Course
-from labelshift.experiment.deployment import deploy
+from labelshift.experiment.deployment import Deployment, deploy
 from labelshift.experiment.regret import Score, score
 from labelshift.experiment.seeding import generator
 from labelshift.experiment.settings import Settings
-from labelshift.experiment.shifts import named_schedule
+from labelshift.experiment.shifts import Schedule, named_schedule
 from labelshift.experiment.standings import Standings, gather
 from labelshift.experiment.stream import Stream, draw_stream
 from labelshift.learners.protocol import Comparison
@@ -25,14 +25,7 @@ class Race:
         self._entrants = [find_entrant(name) for name in dict.fromkeys(settings.learners)]
         if any(entrant.feedback is Feedback.UNLABELLED for entrant in self._entrants):
             _ = self._classifier.estimates  # Refuses a singular confusion matrix.
-        pair = deployment.class_pair(settings.classes)
-        if isinstance(settings.shift, str):
-            schedule = named_schedule(
-                settings.shift, bundle.n_classes, pair, settings.n_rounds, settings.seed
-            )
-        else:
-            settings.shift.check_classes(bundle.n_classes)
-            schedule = settings.shift.schedule(settings.n_rounds)
+        schedule = schedule_of(deployment, settings, settings.n_rounds)
         pool = deployment.pool(settings.stream_from)
         self._course = Course(pool, schedule, settings.n_rounds, self._classifier.floor)
         self._scores: dict[str, dict[int, Score]] = {e.name: {} for e in self._entrants}
@@ -87,9 +80,18 @@ class Race:
             batch_size=settings.batch_size,
             ogd_step_scale=settings.ogd_step_scale,
             gaptron_step_scale=settings.gaptron_step_scale,
-            rng=generator(seed, f"learner {entrant.name}"),
+            rng=generator(seed, f"learner {entrant.alias_of or entrant.name}"),
             true_priors=course.schedule,
             mean_prior=course.mean_priors[-1],
             best_fixed_prior=lambda: course.comparator(Comparison.ZERO_ONE).priors[-1],
         )
         yield from score(entrant.make(briefing), stream, course, generator(seed, "strata"))
+
+
+def schedule_of(deployment: Deployment, settings: Settings, n_rounds: int) -> Schedule:
+    """The settings' shift, spread over this many rounds."""
+    n_classes, pair = deployment.bundle.n_classes, deployment.class_pair(settings.classes)
+    if isinstance(settings.shift, str):
+        return named_schedule(settings.shift, n_classes, pair, n_rounds, settings.seed)
+    settings.shift.check_classes(n_classes)
+    return settings.shift.schedule(n_rounds)

@@ -9,9 +9,9 @@ from labelshift.arrays import Floats, Ints
 from labelshift.experiment.course import N_MARKS, Course, even_edges
 from labelshift.experiment.loop import play
 from labelshift.experiment.stream import Stream
-from labelshift.learners import gaptron
 from labelshift.learners.bounds import Bound
 from labelshift.learners.gaptron_comparator import comparator_losses, fit_comparator
+from labelshift.learners.gaptron_racer import Gaptron, features
 from labelshift.learners.protocol import Comparison, Reweighter
 from labelshift.learners.roster import Learner
 
@@ -44,7 +44,7 @@ def score(
     learner: Learner, stream: Stream, course: Course, rng: np.random.Generator
 ) -> Iterator[Score]:
     """Run the learner, and report after every block of rounds."""
-    if isinstance(learner, gaptron.Gaptron):
+    if isinstance(learner, Gaptron):
         return _score_gaptron(learner, stream, course.marks)
     return _score_reweighter(learner, stream, course, rng)
 
@@ -112,13 +112,13 @@ def _score_reweighter(
         yield Score(stop, comparison, curves, priors, bound, seconds)
 
 
-def _score_gaptron(learner: gaptron.Gaptron, stream: Stream, marks: Ints) -> Iterator[Score]:
+def _score_gaptron(learner: Gaptron, stream: Stream, marks: Ints) -> Iterator[Score]:
     """Regret in expected mistakes, against weights fitted once to the whole stream."""
     pool, batch_size = stream.pool, stream.rows.shape[1]
-    features = gaptron.features(pool.posteriors)
-    uses = np.bincount(stream.rows.ravel(), minlength=len(features))
-    comparator = fit_comparator(learner, features, pool.labels, uses)
-    row_losses = comparator_losses(comparator, features, pool.labels, learner.state.smooth)
+    inputs, state = features(pool.posteriors), learner.state
+    uses = np.bincount(stream.rows.ravel(), minlength=len(inputs))
+    comparator = fit_comparator(state, inputs, pool.labels, uses, learner.radius)
+    row_losses = comparator_losses(comparator, inputs, pool.labels, state.loss)
 
     means, seconds = _RunningMeans(marks), 0.0
     for checkpoint in play(learner, stream):
@@ -126,7 +126,7 @@ def _score_gaptron(learner: gaptron.Gaptron, stream: Stream, marks: Ints) -> Ite
         means.add(checkpoint.start, checkpoint.rates | {"comparator_loss": losses})
         seconds += checkpoint.seconds
         bound = learner.bound(comparator, means.totals["gap"] * batch_size)
-        curves = dict(means.curves)
+        curves = {name: curve for name, curve in means.curves.items() if name != "loss"}
         gaps = np.maximum(curves.pop("gap"), 0.0)
         curves["regret"] = curves.pop("expected_error") - curves["comparator_loss"]
         curves["bound"] = bound.at(marks) + (gaps if learner.needs_measured_gaps else 0)

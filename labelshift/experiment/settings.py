@@ -1,10 +1,9 @@
 """Everything that decides a race's numbers, apart from the bundle."""
 
 from dataclasses import dataclass
-from numbers import Real
 
 from labelshift.core.calibration import check_method
-from labelshift.errors import InputError, whole_number
+from labelshift.errors import InputError, number_within, whole_number
 from labelshift.experiment.trajectory import Trajectory
 from labelshift.learners.roster import find_entrant
 
@@ -48,21 +47,8 @@ class Settings:
             raise InputError("The list of learners is empty. Name at least one, such as fth.")
         for name in self.learners:
             find_entrant(name)
-        if self.classes is not None and len(self.classes) != 2:
-            raise InputError(
-                f"The classes are {list(self.classes)}. Give exactly two, by name or by index."
-            )
         check_method(self.calibration)
         if self.stream_from not in POOLS:
             raise InputError(f"Cannot stream from {self.stream_from!r}. Choose test or validation.")
-        _check_step_scale("OGD", self.ogd_step_scale)
-        _check_step_scale("Gaptron", self.gaptron_step_scale)
-
-
-def _check_step_scale(owner: str, scale: object) -> None:
-    least, most = STEP_SCALE_RANGE
-    if not isinstance(scale, Real) or not least <= float(scale) <= most:
-        raise InputError(
-            f"{owner}'s step scale is {scale!r}. Give a multiple of the theory's step, "
-            f"from {least:g} to {most:g}."
-        )
+        number_within("OGD's step scale", self.ogd_step_scale, *STEP_SCALE_RANGE)
+        number_within("Gaptron's step scale", self.gaptron_step_scale, *STEP_SCALE_RANGE)

@@ -148,6 +148,7 @@ class GaptronBound:
     squared_distance: float
     n_classes: int
     batch_size: int
+    bandit: bool
     gap_total: float | None
 
     def at(self, rounds: Ints) -> Floats:
@@ -181,6 +182,7 @@ class GaptronBound:
                 Constant("exploration", r"\gamma", self.exploration, "the least rate of guessing"),
                 Constant("n_classes", "K", k, "the number of classes"),
             ]
+        if self.bandit:
             holds = (
                 "It holds for the mean over the learner's own guesses, not in every run, and for "
                 "comparators within distance 1 of the starting weights."
@@ -202,7 +204,7 @@ def latex_number(value: float) -> str:
     >>> latex_number(0.00002345), latex_number(12345.6)
     ('2.345 \\times 10^{-5}', '12{,}346')
     """
-    if abs(value) >= 1000:
+    if 1000 <= abs(value) < 1e9:
         return _count(round(value))
     digits, _, exponent = f"{value:.4g}".partition("e")
     return rf"{digits} \times 10^{{{int(exponent)}}}" if exponent else digits

@@ -1,7 +1,7 @@
 """Gaptron (van der Hoeven, 2020): a linear classifier that guesses at random where it is unsure.
 
-Its inputs have unit length, so X = 1 throughout. Ties go to the lowest class. It does not project
-its weights, which the hinge losses do not need.
+A round is `predict`, then `update` with the label or `update_bandit` with one bit. Ties go to the
+lowest class.
 """
 
 import math
@@ -10,149 +10,88 @@ from typing import NamedTuple
 import numpy as np
 
 from labelshift.arrays import Floats
-from labelshift.compiled import inlined_kernel, kernel
-from labelshift.learners.bounds import GaptronBound
-from labelshift.learners.protocol import Comparison
+from labelshift.compiled import inlined_kernel, round_kernel
+from labelshift.errors import InputError
+from labelshift.learners.gaptron_settings import Loss, Scale, Setting
 
-_LEAST_POSTERIOR = 0.001
-_BIAS_FEATURE = 3.0
-_START_SCALE = 8.0
-_BANDIT_RADIUS = 1.0
+POSITIVE_GAP = 1e-9
+"""A gap above this is more than rounding."""
+
+_LN2 = math.log(2)
+_LOGISTIC, _HINGE, _SMOOTH_HINGE, _SOFT_LOGISTIC = map(int, Loss)
 
 
 class State(NamedTuple):
-    """What the kernels read and write. `scores` are those of the row last predicted."""
+    """What the kernels read and write. `scores` and `softmax` are of the row last predicted.
+
+    With a finite `radius`, the weights are kept that close to `start`.
+    """
 
     weights: Floats
+    start: Floats
     scores: Floats
-    smooth: bool
+    softmax: Floats
+    loss: int
     step_size: float
     exploration: float
+    radius: float
 
 
-class Gaptron:
-    """Smooth hinge with labels, or hinge with bandit feedback, from the classifier's own answer.
+class Play(NamedTuple):
+    """One prediction: the two best classes, the gap map a, the chance of guessing, the guess."""
 
-    The constants are those of the proofs. With labels eta = 1 / (4K), half of what the paper's
-    table prints. With bandit feedback gamma = min(1, K^2 D / ((K - 1) sqrt(2 n))) and
-    eta = gamma (K - 1) / K^3, for n rows and comparators within D = 1 of the start.
-    """
+    top: int
+    second: int
+    gap_map: float
+    guessing: float
+    guess: int
 
-    def __init__(
-        self,
-        n_classes: int,
-        n_rounds: int,
-        batch_size: int,
-        step_scale: float,
-        rng: np.random.Generator,
-        *,
-        bandit: bool,
-    ) -> None:
-        k = n_classes
-        if bandit:
-            self.comparison, self.radius = Comparison.HINGE, _BANDIT_RADIUS
-            n_rows = n_rounds * batch_size
-            exploration = min(1.0, k * k * self.radius / ((k - 1) * math.sqrt(2 * n_rows)))
-            step_size = exploration * (k - 1) / k**3
-        else:
-            self.comparison, self.radius = Comparison.SMOOTH_HINGE, math.inf
-            exploration, step_size = 0.0, 1 / (4 * k)
-        self.bandit = bandit
-        self.rng = rng
-        self.needs_measured_gaps = step_scale > 1
-        self.start = _START_SCALE * np.eye(k, k + 1)
-        self.state = State(
-            self.start.copy(), np.zeros(k), not bandit, step_scale * step_size, exploration
-        )
-        self._batch_size = batch_size
 
-    def bound(self, comparator: Floats, gap_total: float) -> GaptronBound:
-        """The bound on the regret against these fixed weights."""
-        return GaptronBound(
-            step_size=self.state.step_size,
-            exploration=self.state.exploration,
-            squared_distance=float(np.sum((comparator - self.start) ** 2)),
-            n_classes=len(self.start),
-            batch_size=self._batch_size,
-            gap_total=max(gap_total, 0.0) if self.needs_measured_gaps else None,
+def new_state(
+    start: Floats, loss: Loss, step_size: float, exploration: float = 0.0, radius: float = math.inf
+) -> State:
+    """A learner at the weights `start` (n_classes, n_features)."""
+    scores, softmax = np.zeros((2, len(start)))
+    numbers = int(loss), float(step_size), float(exploration), float(radius)
+    return State(start.astype(float), start.astype(float), scores, softmax, *numbers)
+
+
+def state_for(
+    setting: Setting,
+    scale: Scale,
+    start: Floats,
+    step_scale: float = 1.0,
+    printed: bool = False,
+    project: bool = False,
+) -> State:
+    """A learner with a row's constants. Every row's bound holds with `project` or without."""
+    step_size = step_scale * setting.step_size(scale, printed)
+    radius = scale.radius if project or setting.projects else math.inf
+    return new_state(start, setting.loss, step_size, setting.exploration(scale, printed), radius)
+
+
+def check_lengths(inputs: Floats, input_bound: float) -> None:
+    """Refuse inputs that every step size and bound would be wrong for."""
+    longest = float(np.linalg.norm(inputs, axis=1).max())
+    if not longest <= input_bound * (1 + 1e-9):
+        raise InputError(
+            f"An input has length {longest:.6g}, which is longer than X = {input_bound:g}. "
+            f"Raise X to {longest:.6g} or more, or shorten the inputs."
         )
 
 
-def features(posteriors: Floats) -> Floats:
-    """Centred log-posteriors and a constant, at unit length: (n_rows, n_classes + 1).
-
-    The constant lets the weights imitate a reweighting, and the scaling does not move the argmax.
-    """
-    logs = np.log(np.maximum(posteriors, _LEAST_POSTERIOR))
-    rows = np.column_stack(
-        [logs - logs.mean(axis=1, keepdims=True), np.full(len(logs), _BIAS_FEATURE)]
-    )
-    return rows / np.linalg.norm(rows, axis=1, keepdims=True)
-
-
-@kernel
-def predict(state: State, x: Floats, draw: float) -> tuple[int, int]:
-    """Score a row. Returns the top class, and the guess that a uniform `draw` in [0, 1) picks."""
-    weights, scores = state.weights, state.scores
-    for k in range(len(scores)):
-        score = 0.0
-        for j in range(len(x)):
-            score += weights[k, j] * x[j]
-        scores[k] = score
-    top = best_other(scores, -1)
-    guessing = max(_gap_map(state), state.exploration)
-    if draw < guessing:
-        return top, min(int(draw / guessing * len(scores)), len(scores) - 1)
-    return top, top
-
-
-@kernel
-def play_probability(state: State, label: int) -> float:
-    """The chance that the last prediction guessed this class."""
-    guessing = max(_gap_map(state), state.exploration)
-    return (1 - guessing) * (label == best_other(state.scores, -1)) + guessing / len(state.scores)
-
-
-@kernel
-def update(state: State, x: Floats, label: int, importance: float) -> None:
-    """Step along the gradient at the last prediction, times `importance`."""
-    rival = best_other(state.scores, label)
-    _, slope = _loss_and_slope(state, label)
-    if slope:
-        for j in range(len(x)):
-            change = state.step_size * importance * slope * x[j]
-            state.weights[label, j] += change
-            state.weights[rival, j] -= change
-
-
-@kernel
-def update_bandit(state: State, x: Floats, guess: int, correct: bool) -> None:
-    """Learn from one bit. A wrong guess changes nothing, and its label never arrives here."""
-    if correct:
-        update(state, x, guess, 1 / play_probability(state, guess))
-
-
-@kernel
-def surrogate_gap(state: State, x: Floats, label: int, bandit: bool) -> float:
-    """The last prediction's gap, which the theory's step keeps at or below zero."""
-    n_classes, a = len(state.scores), _gap_map(state)
-    loss, slope = _loss_and_slope(state, label)
-    squared_gradient = 0.0
-    for value in x:
-        squared_gradient += 2 * (slope * value) ** 2
-    if bandit:
-        squared_gradient /= play_probability(state, label)
-    mistake = (1 - a) * (best_other(state.scores, -1) != label) + a * (n_classes - 1) / n_classes
-    return mistake - loss + state.step_size / 2 * squared_gradient
+@inlined_kernel
+def _is_hinge(loss: int) -> bool:
+    return _HINGE <= loss <= _SMOOTH_HINGE
 
 
 @inlined_kernel
 def best_other(scores: Floats, excluded: int) -> int:
-    """The class with the largest score, leaving out one."""
-    best = 1 if excluded == 0 else 0
-    for k in range(best + 1, len(scores)):
-        if k != excluded and scores[k] > scores[best]:
-            best = k
+    """The class with the largest score, leaving out one (or none, for -1)."""
+    best, largest = 0, -np.inf
+    for k in range(len(scores)):
+        if k != excluded and scores[k] > largest:
+            best, largest = k, scores[k]
     return best
 
 
@@ -163,20 +102,128 @@ def smooth_hinge(margin: float) -> tuple[float, float]:
     return shortfall**2 - 2 * min(margin, 0.0), 2 * shortfall
 
 
-@kernel
-def _gap_map(state: State) -> float:
-    scores = state.scores
-    top = best_other(scores, -1)
-    lead = scores[top] - scores[best_other(scores, top)]
-    if state.smooth:
-        return (1 - min(1.0, lead)) ** 2
-    return 0.0 if lead > 1 / len(scores) else 1 - lead
+@inlined_kernel
+def fill_softmax(scores: Floats, top: int, softmax: Floats) -> None:
+    """Write the softmax of scores whose largest is at `top`."""
+    total = 0.0
+    for k in range(len(scores)):
+        softmax[k] = math.exp(scores[k] - scores[top])
+        total += softmax[k]
+    for k in range(len(scores)):
+        softmax[k] /= total
 
 
-@kernel
-def _loss_and_slope(state: State, label: int) -> tuple[float, float]:
-    scores = state.scores
-    margin = scores[label] - scores[best_other(scores, label)]
-    if state.smooth:
-        return smooth_hinge(margin)
-    return (0.0, 0.0) if margin > 1 / len(scores) else (1 - margin, 1.0)
+@inlined_kernel
+def logistic_loss(scores: Floats, softmax: Floats, top: int, label: int) -> float:
+    """-log2 softmax[label], by way of the top class so that it is finite."""
+    return (scores[top] - scores[label] - math.log(softmax[top])) / _LN2
+
+
+@round_kernel
+def predict(state: State, x: Floats, draw: float) -> Play:
+    """Score a row, and guess by a uniform `draw` in [0, 1)."""
+    weights, scores, softmax = state.weights, state.scores, state.softmax
+    n_classes = len(scores)
+    top, second, best, next_best = 0, 0, -np.inf, -np.inf
+    for k in range(n_classes):
+        score = 0.0
+        for j in range(len(x)):
+            score += weights[k, j] * x[j]
+        scores[k] = score
+        # Selections, not branches: the winner is too random for a processor to foresee.
+        second = top if score > best else k if score > next_best else second
+        top = k if score > best else top
+        next_best, best = max(next_best, min(score, best)), max(best, score)
+    if _is_hinge(state.loss):
+        lead = best - next_best
+        gated = 0.0 if lead > 1 / n_classes else 1 - lead
+        a = gated if state.loss == _HINGE else (1 - min(1.0, lead)) ** 2
+    else:
+        fill_softmax(scores, top, softmax)
+        doubt = 1 - softmax[top]
+        a = (doubt if doubt <= 0.5 else 1.0) if state.loss == _LOGISTIC else min(1.0, 2 * doubt)
+    guessing, guess = max(a, state.exploration), top
+    if draw < guessing:
+        left = draw / guessing
+        guess = min(int(left * n_classes), n_classes - 1)
+        if state.loss == _SOFT_LOGISTIC:
+            guess = 0
+            while guess < n_classes - 1 and left >= softmax[guess]:
+                left, guess = left - softmax[guess], guess + 1
+    return Play(top, second, a, guessing, guess)
+
+
+@inlined_kernel
+def play_probability(state: State, play: Play, label: int) -> float:
+    """The chance that the prediction guessed this class."""
+    at_random = state.softmax[label] if state.loss == _SOFT_LOGISTIC else 1 / len(state.scores)
+    return (1 - play.guessing) * (label == play.top) + play.guessing * at_random
+
+
+@inlined_kernel
+def _hinge_terms(scores: Floats, loss: int, play: Play, label: int) -> tuple[float, float, int]:
+    """The loss, how fast it falls as the margin grows, and the rival."""
+    rival = play.second if label == play.top else play.top
+    margin = scores[label] - scores[rival]
+    value, slope = smooth_hinge(margin)
+    if loss == _HINGE:
+        value, slope = (0.0, 0.0) if margin > 1 / len(scores) else (1 - margin, 1.0)
+    return value, slope, rival
+
+
+@round_kernel
+def update(state: State, x: Floats, play: Play, label: int, importance: float) -> None:
+    """Step along the gradient at the last prediction, times `importance`."""
+    weights, start, step = state.weights, state.start, state.step_size * importance
+    if _is_hinge(state.loss):
+        _, slope, rival = _hinge_terms(state.scores, state.loss, play, label)
+        if slope:
+            for j in range(len(x)):
+                weights[label, j] += step * slope * x[j]
+                weights[rival, j] -= step * slope * x[j]
+    else:
+        for k in range(len(weights)):
+            change = step * ((k == label) - state.softmax[k]) / _LN2
+            for j in range(len(x)):
+                weights[k, j] += change * x[j]
+    if state.radius < math.inf:
+        squares = 0.0
+        for k in range(len(weights)):
+            for j in range(len(x)):
+                squares += (weights[k, j] - start[k, j]) ** 2
+        if squares > state.radius**2:
+            shrink = state.radius / math.sqrt(squares)
+            for k in range(len(weights)):
+                for j in range(len(x)):
+                    weights[k, j] = start[k, j] + shrink * (weights[k, j] - start[k, j])
+
+
+@inlined_kernel
+def update_bandit(state: State, x: Floats, play: Play, correct: bool) -> None:
+    """Learn from one bit. A wrong guess changes nothing, and its label never arrives here."""
+    if correct:
+        update(state, x, play, play.guess, 1 / play_probability(state, play, play.guess))
+
+
+@round_kernel
+def loss_and_gap(
+    state: State, x: Floats, play: Play, label: int, bandit: bool
+) -> tuple[float, float]:
+    """For the simulator: the surrogate loss, and the gap that the theory's step keeps <= 0."""
+    scores, softmax = state.scores, state.softmax
+    if _is_hinge(state.loss):
+        loss, slope, _ = _hinge_terms(scores, state.loss, play, label)
+        steepness = 2 * slope**2
+    else:
+        loss, steepness = logistic_loss(scores, softmax, play.top, label), 0.0
+        for k in range(len(scores)):
+            steepness += (((k == label) - softmax[k]) / _LN2) ** 2
+    squared_length = 0.0
+    for j in range(len(x)):
+        squared_length += x[j] ** 2
+    chance, a = play_probability(state, play, label), play.gap_map
+    mistake = (1 - a) * (play.top != label) + a * (len(scores) - 1) / len(scores)
+    if state.loss == _SOFT_LOGISTIC:
+        mistake = 1 - chance
+    stability = state.step_size / 2 * steepness * squared_length
+    return loss, mistake - loss + (stability / chance if bandit and stability else stability)

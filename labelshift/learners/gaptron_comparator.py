@@ -1,7 +1,7 @@
 """The fixed weights U that Gaptron's mistakes are compared with.
 
 The bound is true for every U in the ball, so an inexact fit only makes it looser. The comparator
-pays the plain hinge in every round: the gate at 1/K belongs to the learner.
+pays the plain hinge: the gate at 1/K belongs to the learner.
 """
 
 import math
@@ -10,90 +10,125 @@ import numpy as np
 
 from labelshift.arrays import Floats, Ints
 from labelshift.compiled import kernel, vector_kernel
-from labelshift.learners.gaptron import Gaptron, best_other, smooth_hinge
+from labelshift.learners.gaptron import State, best_other, fill_softmax, logistic_loss, smooth_hinge
+from labelshift.learners.gaptron_settings import Loss
 
 _WIDTHS = (0.1, 0.01)
 _ITERATIONS = 40
 # A rival this many widths behind the best has a weight under 1e-7 in the soft maximum.
 _NEGLIGIBLE = 16.0
+_HINGE, _SMOOTH_HINGE = int(Loss.HINGE), int(Loss.SMOOTH_HINGE)
 
 
-def fit_comparator(learner: Gaptron, features: Floats, labels: Ints, uses: Ints) -> Floats:
-    """Minimise the summed loss plus |U - W1|^2 / (2 eta), for rows that occur `uses` times.
+def fit_comparator(
+    state: State, inputs: Floats, labels: Ints, uses: Ints, radius: float, least_loss: bool = False
+) -> Floats:
+    """Fit U, within `radius` of the start, to rows that occur `uses` times.
 
-    The maximum over rivals and the hinge's kink are softened, first widely and then narrowly.
+    It minimises the summed loss plus |U - W1|^2 / (2 eta), which gives the lowest bound; or with
+    `least_loss`, the loss alone. For the hinges, the maximum over rivals and the kink are softened,
+    first widely and then narrowly.
     """
     from scipy.optimize import minimize
 
-    used = uses > 0
-    features, labels, shares = features[used], labels[used], uses[used] / uses.sum()
-    start, smooth = learner.start, learner.state.smooth
-    penalty = 1 / (learner.state.step_size * uses.sum())
+    # The fit is for inputs of unit length, so that its tolerances mean the same for any X.
+    unit, used = float(np.linalg.norm(inputs, axis=1).max()), uses > 0
+    inputs, labels, shares = inputs[used] / unit, labels[used], uses[used] / uses.sum()
+    start, radius = state.start * unit, radius * unit
+    penalty = 0.0 if least_loss else 1 / (state.step_size * unit**2 * uses.sum())
+    if penalty > 1e12:
+        return state.start
 
     def objective(flat: Floats, width: float) -> tuple[float, Floats]:
         weights = start + flat.reshape(start.shape)
-        loss, gradient = _softened(weights, features, labels, shares, smooth, width)
-        return loss + penalty * (flat @ flat) / 2, gradient.ravel() + penalty * flat
+        loss, gradient = _softened(weights, inputs, labels, shares, state.loss, width)
+        # A stiff spring outside the ball stands in for the constraint.
+        length = float(np.linalg.norm(flat))
+        outside, stiffness = max(length - radius, 0.0), 20 / radius
+        pull = penalty + (stiffness * outside / length if outside else 0.0)
+        cost = (penalty * length**2 + stiffness * outside**2) / 2
+        return loss + cost, gradient.ravel() + pull * flat
 
     offset = np.zeros(start.size)
     for width in _WIDTHS:
-        options = {"maxiter": _ITERATIONS, "ftol": 1e-6, "gtol": 1e-8}
+        options = {"maxiter": _ITERATIONS, "ftol": 1e-9, "gtol": 1e-9}
         offset = minimize(objective, offset, (width,), "L-BFGS-B", True, options=options).x
     length = float(np.linalg.norm(offset))
-    if length > learner.radius:
-        offset *= learner.radius / length
-    return start + offset.reshape(start.shape)
+    if length > radius:
+        offset *= radius / length
+    return state.start + offset.reshape(start.shape) / unit
 
 
 @kernel
-def comparator_losses(weights: Floats, features: Floats, labels: Ints, smooth: bool) -> Floats:
+def comparator_losses(weights: Floats, inputs: Floats, labels: Ints, loss: int) -> Floats:
     """The exact loss of fixed weights on each row."""
-    losses, scores = np.empty(len(labels)), np.empty(len(weights))
+    losses, scores, softmax = np.empty(len(labels)), np.empty(len(weights)), np.empty(len(weights))
     for row in range(len(labels)):
-        _score(weights, features, row, scores)
-        margin = scores[labels[row]] - scores[best_other(scores, labels[row])]
-        losses[row] = smooth_hinge(margin)[0] if smooth else max(0.0, 1 - margin)
+        label = labels[row]
+        _score(weights, inputs, row, scores)
+        margin = scores[label] - scores[best_other(scores, label)]
+        if loss == _HINGE:
+            losses[row] = max(0.0, 1 - margin)
+        elif loss == _SMOOTH_HINGE:
+            losses[row] = smooth_hinge(margin)[0]
+        else:
+            top = best_other(scores, -1)
+            fill_softmax(scores, top, softmax)
+            losses[row] = logistic_loss(scores, softmax, top, label)
     return losses
 
 
 @vector_kernel
-def _score(weights: Floats, features: Floats, row: int, scores: Floats) -> None:
+def _score(weights: Floats, inputs: Floats, row: int, scores: Floats) -> None:
     for k in range(len(scores)):
         score = 0.0
-        for j in range(features.shape[1]):
-            score += weights[k, j] * features[row, j]
+        for j in range(inputs.shape[1]):
+            score += weights[k, j] * inputs[row, j]
         scores[k] = score
 
 
 @kernel
+def _soft_hinge(scores: Floats, label: int, loss: int, width: float, pulls: Floats) -> float:
+    """Return the softened loss, and write its derivative in each score."""
+    best, mass = scores[best_other(scores, label)], 0.0
+    for k in range(len(scores)):
+        behind = (best - scores[k]) / width
+        pulls[k] = math.exp(-behind) if k != label and behind < _NEGLIGIBLE else 0.0
+        mass += pulls[k]
+    margin = scores[label] - best - width * math.log(mass)
+    value, slope = smooth_hinge(margin)
+    if loss == _HINGE:
+        slope = min(max((1 - margin) / width, 0.0), 1.0)
+        value = slope * (1 - margin - slope * width / 2)
+    pulls[label] = -mass
+    for k in range(len(scores)):
+        pulls[k] *= slope / mass
+    return value
+
+
+@kernel
 def _softened(
-    weights: Floats, features: Floats, labels: Ints, shares: Floats, smooth: bool, width: float
+    weights: Floats, inputs: Floats, labels: Ints, shares: Floats, loss: int, width: float
 ) -> tuple[float, Floats]:
     n_classes = len(weights)
     total, gradient = 0.0, np.zeros(weights.shape)
     scores, pulls = np.empty(n_classes), np.empty(n_classes)
+    costless_margin = 1 + width * math.log(n_classes)
     for row in range(len(labels)):
         label = labels[row]
-        _score(weights, features, row, scores)
-        best = scores[best_other(scores, label)]
-        if scores[label] - best > 1 + width * math.log(n_classes):
+        _score(weights, inputs, row, scores)
+        if loss not in (_HINGE, _SMOOTH_HINGE):
+            top = best_other(scores, -1)
+            fill_softmax(scores, top, pulls)
+            total += shares[row] * logistic_loss(scores, pulls, top, label)
+            for k in range(n_classes):
+                pulls[k] = (pulls[k] - (k == label)) / math.log(2)
+        elif scores[label] - scores[best_other(scores, label)] > costless_margin:
             continue
-        mass = 0.0
-        for k in range(n_classes):
-            behind = (best - scores[k]) / width
-            pulls[k] = math.exp(-behind) if k != label and behind < _NEGLIGIBLE else 0.0
-            mass += pulls[k]
-        margin = scores[label] - best - width * math.log(mass)
-        if smooth:
-            loss, slope = smooth_hinge(margin)
         else:
-            slope = min(max((1 - margin) / width, 0.0), 1.0)
-            loss = slope * (1 - margin - slope * width / 2)
-        total += shares[row] * loss
-        pulls[label] = -mass
+            total += shares[row] * _soft_hinge(scores, label, loss, width, pulls)
         for k in range(n_classes):
             if pulls[k]:
-                pull = shares[row] * slope * pulls[k] / mass
-                for j in range(features.shape[1]):
-                    gradient[k, j] += pull * features[row, j]
+                for j in range(inputs.shape[1]):
+                    gradient[k, j] += shares[row] * pulls[k] * inputs[row, j]
     return total, gradient

@@ -1,7 +1,7 @@
 """The learners by name: what each is called, what it is told, and how to make one."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from functools import partial
 from typing import TypeAlias
@@ -11,7 +11,8 @@ import numpy as np
 from labelshift.arrays import Floats, Ints
 from labelshift.core.classifier import Classifier
 from labelshift.errors import InputError
-from labelshift.learners.gaptron import Gaptron
+from labelshift.learners.gaptron_racer import Gaptron
+from labelshift.learners.gaptron_settings import SETTINGS
 from labelshift.learners.history import FollowTheHistory
 from labelshift.learners.ogd import GradientDescent
 from labelshift.learners.protocol import Reweighter
@@ -54,6 +55,7 @@ class Entrant:
     feedback: Feedback
     description: str
     make: Callable[[Briefing], Learner]
+    alias_of: str = ""
 
     @property
     def hears_back(self) -> bool:
@@ -70,14 +72,14 @@ def _descent(briefing: Briefing, finite_differences: bool) -> Learner:
     )
 
 
-def _gaptron(briefing: Briefing, bandit: bool) -> Learner:
+def _gaptron(briefing: Briefing, row: int) -> Learner:
     return Gaptron(
+        SETTINGS[row],
         briefing.classifier.n_classes,
         briefing.n_rounds,
         briefing.batch_size,
         briefing.gaptron_step_scale,
         briefing.rng,
-        bandit=bandit,
     )
 
 
@@ -117,14 +119,14 @@ ENTRANTS = {
             "Gaptron",
             Feedback.LABELS,
             "Learns a linear model on the classifier's outputs, and guesses where it is unsure.",
-            partial(_gaptron, bandit=False),
+            partial(_gaptron, row=3),
         ),
         Entrant(
             "gaptron-bandit",
             "Bandit Gaptron",
             Feedback.BANDIT,
             "Gaptron that hears only whether its guess was right, so it must keep exploring.",
-            partial(_gaptron, bandit=True),
+            partial(_gaptron, row=6),
         ),
         Entrant(
             "oracle",
@@ -160,8 +162,12 @@ def find_entrant(name: str) -> Entrant:
     if name in ENTRANTS:
         return ENTRANTS[name]
     family, _, argument = name.partition(":")
+    if family == "gaptron":
+        return _gaptron_entrant(name, argument)
     if family != "window":
-        raise InputError(f"There is no learner {name!r}. Choose {', '.join(ENTRANTS)} or window:W.")
+        raise InputError(
+            f"There is no learner {name!r}. Choose {', '.join(ENTRANTS)}, window:W or gaptron:ROW."
+        )
     if not (argument.isdecimal() and len(argument) < 19 and int(argument) > 0):
         raise InputError(
             f"The learner {name!r} needs a window of one round or more, as in window:100."
@@ -175,4 +181,21 @@ def find_entrant(name: str) -> Entrant:
         lambda briefing: FollowTheHistory(
             briefing.classifier, briefing.batch_size, min(window, briefing.n_rounds)
         ),
+    )
+
+
+def _gaptron_entrant(name: str, row: str) -> Entrant:
+    if row not in map(str, SETTINGS):
+        raise InputError(
+            f"The learner {name!r} needs a row of Table 2, from gaptron:1 to gaptron:7."
+        )
+    if usual := {"3": "gaptron", "6": "gaptron-bandit"}.get(row):
+        return replace(ENTRANTS[usual], name=name, alias_of=usual)
+    setting = SETTINGS[int(row)]
+    return Entrant(
+        name,
+        f"Gaptron {row}",
+        Feedback.BANDIT if setting.bandit else Feedback.LABELS,
+        f"Row {row} of Gaptron's seven settings: {setting.title.lower()}.",
+        partial(_gaptron, row=setting.row),
     )

@@ -14,15 +14,19 @@ _STYLE = (
 )
 
 
-def grid_html(title: str, rows: Mapping[str, Sequence[go.Figure]]) -> str:
-    """A heading and a row of figures for each entry."""
+def grid_html(
+    title: str, rows: Mapping[str, Sequence[go.Figure]], notes: Mapping[str, Sequence[str]]
+) -> str:
+    """A heading, notes and a row of figures for each entry."""
 
     def embedded(figure: go.Figure) -> str:
         light = go.Figure(figure).update_layout(template="plotly_white")
         return light.to_html(include_plotlyjs=False, full_html=False, default_height="auto")
 
     body = "".join(
-        f"<h2>{html.escape(heading)}</h2><section>{''.join(map(embedded, figures))}</section>"
+        f"<h2>{html.escape(heading)}</h2>"
+        + "".join(f"<p>{html.escape(note)}</p>" for note in notes[heading])
+        + f"<section>{''.join(map(embedded, figures))}</section>"
         for heading, figures in rows.items()
     )
     return (

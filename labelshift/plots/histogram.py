@@ -56,10 +56,10 @@ def histogram_figure(
         customdata=[[n, width, closed_right, n * width, (n + 1) * width] for n in numbers.tolist()],
         hovertemplate="%{y:,} draws from %{customdata[3]:.4~g} to %{customdata[4]:.4~g}"
         "<extra></extra>",
-        unselected={"marker": {"opacity": 0.45}},
         showlegend=False,
     )
     count_axis: dict[str, Any] = {"title": "Draws", "tickformat": ",", "fixedrange": True}
+    count_axis["range"] = [0, 1.15 * counts.max()]
     if log_counts:
         # From below 1, so that a bar of a single draw has some height.
         top = math.log10(counts.max()) + 0.45
@@ -71,6 +71,14 @@ def histogram_figure(
         }
     value_axis = {"title": title, "fixedrange": True, "exponentformat": "power", "minexponent": 5}
     return framed([bars], HEIGHT, xaxis=value_axis, yaxis=count_axis, hovermode="x")
+
+
+def highlighted(figure: go.Figure, bar: list[Any] | None) -> go.Figure:
+    """A copy in which that bar stands out, or without one the last bar."""
+    bars = figure.data[0].customdata
+    middle = (bar[3] + bar[4]) / 2 if bar else bars[-1][3]
+    opacities = [1.0 if low <= middle < high else 0.4 for *_, low, high in bars]
+    return go.Figure(figure).update_traces(marker_opacity=opacities)
 
 
 def mark(figure: go.Figure, x: float, text: str, side: str = "right") -> go.Figure:

@@ -17,7 +17,6 @@ def norms_figure(check: Lipschitz) -> go.Figure:
     colour, width = learner_pen(LEARNERS[check.assumption]).colour, bin_width(largest)
     figure = histogram_figure(check.norms, width, "Longest gradient at p", colour=lambda _: colour)
     figure.update_xaxes(range=[0, largest + 2 * width])
-    figure.update_yaxes(range=[0, 1.15 * max(figure.data[0].y)])
     return mark(figure, check.constant, f"L = {check.constant:,.4g} ", "left")
 
 
@@ -29,7 +28,7 @@ def floors_figure(check: Lipschitz) -> go.Figure:
         y=constants,
         mode="lines+markers+text",
         text=[f"{value:,.0f}" if value >= 100 else f"{value:.3g}" for value in constants],
-        textposition="top center",
+        textposition="top left",
         cliponaxis=False,
         line_color=learner_pen(LEARNERS[check.assumption]).colour,
         hovertemplate="L = %{y:,.4~g}<extra></extra>",
@@ -41,5 +40,5 @@ def floors_figure(check: Lipschitz) -> go.Figure:
         "tickvals": shares,
         "ticktext": [f"{100 * share:g}%{' (OGD)' * (share == 0.1)}" for share in shares],
     }
-    lengths = {"title": "L (log scale)", "type": "log", "dtick": 1, "tickformat": ",~g"}
+    lengths = {"title": "L (log scale)", "type": "log", "dtick": "D2", "tickformat": ",~g"}
     return framed([line], HEIGHT, xaxis=floors, yaxis=lengths).update_layout(margin_t=24)

@@ -18,6 +18,7 @@ _LOSSES = {
     Comparison.ZERO_ONE: "Per round: 0-1 loss vs the best fixed p",
     Comparison.FLOORED_ZERO_ONE: "Per round: 0-1 loss vs the best fixed p",
     Comparison.FLOORED_SURROGATE: "Per round: surrogate loss vs the best fixed p",
+    Comparison.LOGISTIC: "Per round: mistakes vs a linear model's loss",
     Comparison.HINGE: "Per round: mistakes vs a linear model's loss",
     Comparison.SMOOTH_HINGE: "Per round: mistakes vs a linear model's loss",
 }
@@ -35,8 +36,9 @@ class Series:
 
 @dataclass(frozen=True)
 class Panel:
-    """One chart over the rounds. `kind` is `mix`, `error` or `regret`; the first two are shares.
+    """One chart over the rounds. `kind` sets its size: `mix`, `error` (the main one) or `regret`.
 
+    `unit` is `share`, `rate` or `count`; by default a regret is a rate, and the rest are shares.
     Where `y_range` makes room for a bound, `close_range` fits the regret alone.
     """
 
@@ -47,6 +49,7 @@ class Panel:
     y_range: tuple[float, float]
     warning: str = ""
     close_range: tuple[float, float] | None = None
+    unit: str = ""
 
 
 def race_panels(standings: Standings) -> list[Panel]:
@@ -59,7 +62,9 @@ def race_panels(standings: Standings) -> list[Panel]:
     if any(lane.entrant.name != "base" for lane in unbounded) or not bounded:
         series = tuple(_over_seeds(lane, "regret", lane.entrant.title) for lane in unbounded)
         note = _LOSSES[Comparison.ZERO_ONE]
-        regrets.append(Panel("regret", "Regret without a theorem", note, series, _fit(series, 0)))
+        regrets.append(
+            Panel("regret", "Regret without a theorem", note, series, fit_range(series, 0))
+        )
     return [_mix_panel(standings), _error_panel(standings), *regrets]
 
 
@@ -129,7 +134,7 @@ def _error_panel(standings: Standings) -> Panel:
     n_seeds = max((len(lane.curves["error"]) for lane in standings.lanes), default=1)
     streams = f"{n_seeds} shared streams; bands span them" if n_seeds > 1 else "one shared stream"
     note = f"Share of mistakes so far, on {streams}"
-    low, high = _fit(series)
+    low, high = fit_range(series)
     return Panel("error", "Running error", note, tuple(series), (max(low, -high / 50), high))
 
 
@@ -146,26 +151,30 @@ def _regret_panel(lane: Lane, settings: Settings) -> Panel:
     known = np.flatnonzero(~np.isnan(bound))
     if not len(known):
         return Panel(
-            "regret", title, note, (regret,), _fit([regret], 0), "Too few rounds for a bound"
+            "regret", title, note, (regret,), fit_range([regret], 0), "Too few rounds for a bound"
         )
     latest = float(bound[known[-1]])
-    close, series = _fit([regret], 0), (regret, dashed)
+    close, series = fit_range([regret], 0), (regret, dashed)
     if lane.says_nothing[known[-1]]:
         level = "guessing" if lane.entrant.hears_back else "100% error"
         return Panel(
             "regret", title, note, series, close, f"The bound says nothing: it allows {level}"
         )
-    wide = _fit([regret], 0, min(2.5 * latest, 1.0))
+    wide = fit_range([regret], 0, min(2.5 * latest, 1.0))
     return Panel("regret", title, note, series, wide, close_range=close)
 
 
 def _over_seeds(lane: Lane, curve: str, label: str) -> Series:
-    runs = lane.curves[curve]
+    return banded(label, learner_pen(lane.entrant.name), lane.curves[curve])
+
+
+def banded(label: str, pen: Pen, runs: Floats) -> Series:
+    """The mean of runs (n_seeds, n_marks), in a band from the lowest to the highest."""
     band = (runs.min(axis=0), runs.max(axis=0)) if len(runs) > 1 else None
-    return Series(label, learner_pen(lane.entrant.name), lane.mean(curve), band)
+    return Series(label, pen, runs.mean(axis=0), band)
 
 
-def _fit(series: Sequence[Series], *included: float) -> tuple[float, float]:
+def fit_range(series: Sequence[Series], *included: float) -> tuple[float, float]:
     """A range for the settled part of the lines and the later part of their bands."""
     values = list(included)
     for line in series:

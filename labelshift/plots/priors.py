@@ -10,7 +10,7 @@ from labelshift.plots.style import CLASS_COLOURS, GREY, plain
 
 
 def priors_figure(
-    priors: Mapping[str, Floats], class_names: Sequence[str], height: int
+    priors: Mapping[str, Floats], class_names: Sequence[str], height: int, first_colour: int = 0
 ) -> go.Figure:
     """Grouped bars. The first distribution is the one that the others are compared with."""
     bars = [
@@ -21,7 +21,9 @@ def priors_figure(
             customdata=[plain(name) for name in class_names],
             hovertemplate="%{customdata}: %{y:.1%}",
         )
-        for (name, prior), colour in zip(priors.items(), (GREY, *CLASS_COLOURS), strict=False)
+        for (name, prior), colour in zip(
+            priors.items(), (GREY, *CLASS_COLOURS[first_colour:]), strict=False
+        )
     ]
     share_axis = {"tickformat": ".0%", "title": "Share"}
     return framed(bars, height, xaxis=class_axis(class_names), yaxis=share_axis)

@@ -6,12 +6,13 @@ colour is dark enough for a white page and light enough for a black one.
 """
 
 import html
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 GREY = "#868C96"
 VIOLATION = "#E5484D"
 CLASS_COLOURS = ("#8B6BE0", "#A8873A", "#5B97A3")
 """For the classes that move most. None of them is a learner's colour."""
+PLANE_COLOURS = (*CLASS_COLOURS, "#D9738C", "#4A72D4", "#7FA32E")
 
 
 class Pen(NamedTuple):
@@ -27,6 +28,17 @@ _PENS = {
     "ogd-fd": Pen("#E69F00"),
     "gaptron": Pen("#009E73"),
     "gaptron-bandit": Pen("#CC79A7"),
+    "gaptron:1": Pen("#4C8C2B", "dashdot"),
+    "gaptron:2": Pen("#4FB8A0", "dash"),
+    "gaptron:3": Pen("#009E73"),
+    "gaptron:4": Pen("#9C6B86", "dashdot"),
+    "gaptron:5": Pen("#C2477F", "dashdot"),
+    "gaptron:6": Pen("#CC79A7"),
+    "gaptron:7": Pen("#E58F8F", "dash"),
+    "perceptron": Pen("#A9744F", "dashdot"),
+    "banditron": Pen("#A3A000", "dashdot"),
+    "sakaue": Pen("#8B6BE0", "dashdot"),
+    "abstention": Pen("#4B7BE5"),
     "base": Pen(GREY),
     "oracle": Pen("#A9744F", "dot"),
     "mean-prior": Pen("#6F938C", "dash"),
@@ -73,3 +85,16 @@ def per_round(value: float) -> str:
         if abs(value) >= 10
         else f"{value:.2f}"
     )
+
+
+def written(value: Any) -> str:
+    """A report, or one of its figures, in words."""
+    if isinstance(value, dict):
+        return (
+            ", ".join(f"{key.replace('_', ' ')} {written(v)}" for key, v in value.items()) or "none"
+        )
+    if isinstance(value, list):
+        return ("\n" if value and isinstance(value[0], dict) else " to ").join(map(written, value))
+    if isinstance(value, float):
+        return f"{value:,.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"
+    return "none" if value is None else str(value)

@@ -63,7 +63,7 @@ def landscape_figure(landscape: Landscape, class_names: Sequence[str]) -> go.Fig
         go.Scatter(
             x=[shares @ CORNERS[:, 0]],
             y=[shares @ CORNERS[:, 1]],
-            name=f"{name}: {loss:.2%}",
+            name=f"{name}: error {loss:.2%}",
             mode="markers",
             marker={
                 "size": size,

@@ -36,7 +36,7 @@ def show_assumptions(deployment: Deployment) -> None:
             text = _unfinished(job.error)
             if job.finished and (check := job.result):
                 share = f"{check.share_holding:.2%} of {len(check.gaps):,} draws"
-                text = f"{badge(check.verdict)} convex in {share}"
+                text = f"{findings.convexity_badge(check)} {share} pass"
             _row("convexity", f"Convex {label}", text, loss=loss)
         text = _unfinished(symmetry.error)
         if symmetry.finished and (found := symmetry.result) and found.verdict:
@@ -48,12 +48,19 @@ def show_assumptions(deployment: Deployment) -> None:
                 "lipschitz",
                 "Bounded gradients, for OGD",
                 f"{badge(lipschitz_verdict(7))} L = {constant:,.4g}",
+                assumption="7",
             )
+
+            text = f"{badge(lipschitz_verdict(5))} L = {classifier.history_lipschitz:,.4g}"
+            _row("lipschitz", "Bounded gradients, for FTH", text, assumption="5")
 
     st.subheader("Do the bounds' assumptions hold for this model?", anchor=False)
     with st.container(gap="xxsmall", key="assumptions"):
         show_live([*convexities, symmetry], draw, _POLL_SECONDS)
-    st.caption("Gaptron's bound needs none of them.")
+    st.caption(
+        "Where one fails, its theorem promises nothing, even if the regret stays under the drawn "
+        "curve. Gaptron's bound needs none of them."
+    )
 
 
 def _unfinished(error: str | None) -> str:

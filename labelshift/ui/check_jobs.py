@@ -1,7 +1,7 @@
 """The checks as jobs. They are cached for all visitors, so each is computed once."""
 
 from collections.abc import Callable, Iterator
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import TypeVar
 
 from labelshift.checks.common import Result, Sampling
@@ -17,7 +17,9 @@ from labelshift.checks.lipschitz import Lipschitz, check_lipschitz
 from labelshift.checks.symmetry import Symmetry, check_symmetry
 from labelshift.data.bundle import Bundle
 from labelshift.experiment.deployment import deploy
-from labelshift.ui.jobs import Job, Steps
+from labelshift.lab.scaling import Scaling, study_scaling
+from labelshift.learners.gaptron_settings import SETTINGS
+from labelshift.ui.jobs import Job, steps_of
 
 _Result = TypeVar("_Result", bound=Result)
 
@@ -26,12 +28,7 @@ _cached = lru_cache(maxsize=32)
 
 
 def _job(check: Callable[[], Iterator[_Result | float]]) -> Job[_Result]:
-    def steps() -> Steps[_Result]:
-        for step in check():
-            progress, result = (step, None) if isinstance(step, float) else (step.progress, step)
-            yield progress, partial(lambda known: known, result)
-
-    return Job(steps())
+    return Job(steps_of(check))
 
 
 @_cached
@@ -91,3 +88,9 @@ def estimator(
         yield check_estimator(deploy(bundle, calibration), n_rounds, seed, blur, stream_from)
 
     return _job(check)
+
+
+@_cached
+def scaling(row: int) -> Job[Scaling]:
+    """How a Gaptron setting's regret grows."""
+    return Job(steps_of(lambda: study_scaling(SETTINGS[row])))

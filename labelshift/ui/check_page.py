@@ -15,7 +15,8 @@ from labelshift.data.catalog import bundle_paths
 from labelshift.errors import InputError
 from labelshift.experiment.settings import MAX_SEED
 from labelshift.plots.export import grid_html
-from labelshift.plots.histogram import members
+from labelshift.plots.histogram import highlighted, members
+from labelshift.plots.style import written
 from labelshift.ui import state
 from labelshift.ui.jobs import Job
 from labelshift.ui.pickers import bundle_title, distinct_labels
@@ -87,11 +88,11 @@ def choose_sampling(check: str, sizes: Sequence[int], default: int) -> Sampling:
 
 
 @contextmanager
-def model_row(bundle: Bundle, jobs: Sequence[Job[Any]]) -> Iterator[None]:
+def model_row(bundle: Bundle, jobs: Sequence[Job[Any]], lead: str = "") -> Iterator[None]:
     """A box with the model's name, and the progress or the refusal of its jobs."""
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.markdown(f"**{literal(bundle_title(bundle.id))}**", width="stretch")
+            st.markdown(f"{lead}**{literal(bundle_title(bundle.id))}**", width="stretch")
             if any(job.running for job in jobs):
                 st.progress(sum(job.progress for job in jobs) / len(jobs), width=160)
         for message in dict.fromkeys(job.error for job in jobs if job.error):
@@ -100,22 +101,25 @@ def model_row(bundle: Bundle, jobs: Sequence[Job[Any]]) -> Iterator[None]:
 
 
 def show_histogram(figure: Any, job: Job[Any], description: str) -> None:
-    """Show a histogram, and remember a clicked bar for as long as its job is on the page."""
-    key = f"histogram-{job.id}"
+    """Show a histogram with the picked bar standing out, and remember a click on another."""
+    # A new key clears the browser's own selection, which would swallow a second click on a bar.
+    key = f"histogram-{job.id}-{st.session_state.get('n_picks', 0)}"
 
     def remember() -> None:
         if points := st.session_state[key].selection.points:
-            st.session_state.picked = job.id, list(points[0]["customdata"])
+            pick(job, list(points[0]["customdata"]))
 
+    picked_id, bar = st.session_state.get("picked", ("", None))
+    shown = highlighted(figure, bar) if picked_id == job.id else figure
     config = {"displayModeBar": False}
     st.plotly_chart(
-        figure, key=key, on_select=remember, selection_mode="points", config=config, alt=description
+        shown, key=key, on_select=remember, selection_mode="points", config=config, alt=description
     )
 
 
-def pick_largest(job: Job[Any]) -> None:
-    """Pick the draws with the largest values, in place of a bar."""
-    st.session_state.picked = job.id, None
+def pick(job: Job[Any], bar: list[Any] | None = None) -> None:
+    """Pick a bar's draws, or without one those with the largest values."""
+    st.session_state.update(picked=(job.id, bar), n_picks=st.session_state.get("n_picks", 0) + 1)
 
 
 def picked_job(jobs: Sequence[Job[Any]]) -> int:
@@ -162,13 +166,18 @@ class Exports:
 
     name: str
     title: str
+    settings: dict[str, Any]
     results: list[tuple[dict[str, Any], Bundle, Result]] = field(default_factory=list)
     figures: dict[str, list[Any]] = field(default_factory=dict)
+    notes: dict[str, list[str]] = field(default_factory=dict)
 
     def add(self, bundle: Bundle, result: Result, *figures: Any, **labels: Any) -> None:
-        """Add a result. The labels become columns."""
-        self.results.append((labels, bundle, result))
-        self.figures.setdefault(f"{bundle_title(bundle.id)} ({bundle.id})", []).extend(figures)
+        """Add a result. The settings and the labels become columns."""
+        heading = f"{bundle_title(bundle.id)} ({bundle.id})"
+        self.results.append((self.settings | labels, bundle, result))
+        self.figures.setdefault(heading, []).extend(figures)
+        facts = self.settings | labels | result.report()
+        self.notes.setdefault(heading, []).append(written(facts).replace("\n", "; "))
 
     def csv(self) -> str:
         """Every draw of every model."""
@@ -184,7 +193,7 @@ class Exports:
         with st.container(horizontal=True):
             for label, suffix, make in (
                 ("Data (CSV)", "csv", self.csv),
-                ("Figure (HTML)", "html", lambda: grid_html(self.title, self.figures)),
+                ("Figure (HTML)", "html", lambda: grid_html(self.title, self.figures, self.notes)),
             ):
                 st.download_button(
                     label,

@@ -1,6 +1,6 @@
 """What the checks found, in plain words. Every number is computed, or cited as the paper's."""
 
-from labelshift.checks.convexity import Convexity, NoiseStudy
+from labelshift.checks.convexity import NEARLY_CONVEX, Convexity, NoiseStudy
 from labelshift.checks.estimator import Estimation
 from labelshift.checks.lipschitz import Lipschitz, lipschitz_verdict
 from labelshift.checks.symmetry import NEAR, Symmetry
@@ -11,12 +11,18 @@ def convexity(check: Convexity) -> str:
     """The share of convex draws, and the size of the worst violation."""
     (low, high), n_violations = check.interval, int(check.violated.sum())
     share = (
-        f"{badge(check.verdict)} The loss is convex in **{check.share_holding:.2%}** of "
-        f"{len(check.gaps):,} draws (95% interval {low:.2%} to {high:.2%})."
+        f"**{check.share_holding:.2%}** of {len(check.gaps):,} draws pass the midpoint test (95% "
+        f"interval {low:.2%} to {high:.2%}; *nearly holds* needs {NEARLY_CONVEX:.0%})."
     )
-    if not n_violations:
-        return share
-    return f"{share} Violations: {n_violations:,}, the worst by {check.gaps.max():.2g}."
+    worst = f" Violations: {n_violations:,}, the worst by {check.gaps.max():.2g}."
+    return f"{convexity_badge(check)} {share}{worst if n_violations else ''}"
+
+
+def convexity_badge(check: Convexity) -> str:
+    """The verdict once all draws are in. Draws can refute convexity, but never prove it."""
+    if check.progress < 1:
+        return ""
+    return ":green-badge[no violation found]" if check.share_holding == 1 else badge(check.verdict)
 
 
 def noise(study: NoiseStudy) -> str:
@@ -34,34 +40,38 @@ def noise(study: NoiseStudy) -> str:
         False: "No: in places the loss really bends the wrong way",
         None: "These draws cannot tell",
     }[study.is_noise]
+    if study.largest_are_real and study.is_noise is not False:
+        verdict = "The small ones may be, but the large ones are real"
+    n_again, n_largest = study.largest
     return (
         f"**{verdict}.** Of the {n_violations:,} violations, **{study.n_recurring:,}** recur on "
-        f"the test rows ({study.n_recurring / n_violations:.0%}). {trend}"
+        f"the test rows ({study.n_recurring / n_violations:.0%}), and {n_again} of the largest "
+        f"{n_largest}. {trend}"
     )
 
 
 def symmetry(check: Symmetry) -> str:
     """The distances, and what p* gains on the rows that it was fitted to and on others."""
-    report, verdict = check.report(), check.verdict
+    report, verdict = check.report(), check.verdict if check.progress == 1 else None
     return (
-        f"{badge(verdict) if verdict else ''} Median distance **{report['median_distance']:.3f}**; "
-        f"{report['share_near']:.0%} are below {NEAR}. In the median, p\\* gains "
-        f"**{100 * report['median_fitted_gain']:+z.2f}** points over q on the fitted rows and "
-        f"**{100 * report['median_held_out_gain']:+z.2f}** on held-out rows."
+        f"{badge(verdict) if verdict else ''} In the median draw, p\\* saves "
+        f"**{100 * report['median_held_out_gain']:+z.2f}** percentage points of error on held-out "
+        f"rows ({100 * report['median_fitted_gain']:+z.2f} on the fitted ones). It lies "
+        f"**{report['median_distance']:.3f}** from q; {report['share_near']:.0%} are within {NEAR}."
     )
 
 
 def held_out(check: Symmetry) -> str:
     """The verdict's reason, in a few words."""
     gain = 100 * check.report()["median_held_out_gain"]
-    return f"p\\* gains {gain:+z.2f} points on held-out rows (median of {len(check.mixes)} draws)"
+    return f"p\\* saves {gain:+z.2f} points on held-out rows (median of {len(check.mixes)} draws)"
 
 
 def lipschitz(check: Lipschitz) -> str:
     """The race's L beside the lengths found."""
     report, n_longer = check.report(), int((check.norms > check.constant).sum())
     ending = (
-        f"{n_longer:,} of them exceed L, which is only an estimate; the longest is "
+        f"L, which is only an estimate, is exceeded at {n_longer:,}; the longest is "
         f"{report['max_norm']:,.4g}."
         if n_longer
         else "none exceeds L."
@@ -76,10 +86,18 @@ def lipschitz(check: Lipschitz) -> str:
 def estimator(check: Estimation) -> str:
     """How close the estimate and the count end, and how well conditioned the inversion is."""
     report = check.report()
+    band = (
+        "The estimate stays inside the band."
+        if report["inside_band"]
+        else "It **leaves** the band."
+    )
+    if check.half_widths[-1] >= 1:
+        band = (
+            "The band is wider than any share and says nothing; the estimate itself can leave "
+            "the range from 0 to 100%."
+        )
     return (
         f"After {report['rounds']:,} rounds the estimate is **{report['estimate_distance']:.4f}** "
-        f"from the true mix, and the count of predictions **{report['count_distance']:.4f}**. The "
-        f"estimate {'stays inside' if report['inside_band'] else '**leaves**'} the band. The "
-        f"confusion matrix has condition number {check.condition_number:,.3g}, and "
-        f"c = {check.estimate_range:,.3g}."
+        f"from the true mix, and the count of predictions **{report['count_distance']:.4f}**. "
+        f"{band} The confusion matrix has condition number {check.condition_number:,.3g}."
     )

@@ -6,13 +6,20 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from functools import cache
-from typing import Generic, TypeAlias, TypeVar
+from typing import Generic, Protocol, TypeAlias, TypeVar
 
 from threadpoolctl import threadpool_limits
 
 from labelshift.errors import InputError
 
+
+class _HasProgress(Protocol):
+    @property
+    def progress(self) -> float: ...
+
+
 _Result = TypeVar("_Result")
+_Partial = TypeVar("_Partial", bound=_HasProgress)
 
 Steps: TypeAlias = Iterator[tuple[float, Callable[[], _Result | None]]]
 """After each small piece of work: the share done, and a way to get the result so far."""
@@ -82,6 +89,19 @@ class Job(Generic[_Result]):
         finally:
             self._working.release()
         self._over.set()
+
+
+def steps_of(work: Callable[[], Iterator[_Partial | float]]) -> Steps[_Partial]:
+    """Steps from work that yields shares done, and results that know their own progress."""
+    latest: _Partial | None = None
+
+    def result() -> _Partial | None:
+        return latest
+
+    for step in work():
+        if not isinstance(step, float):
+            latest = step
+        yield (step if isinstance(step, float) else step.progress), result
 
 
 @cache

@@ -1,41 +1,51 @@
-"""The lessons on a page: cards that open them, and the banner above their race."""
+"""The lessons on a page: cards that open them, and the banner above their experiment."""
+
+from collections.abc import Collection
 
 import streamlit as st
 
 from labelshift import paths
 from labelshift.ui import state
+from labelshift.ui.experiment import Experiment
 from labelshift.ui.lessons import LESSONS
 
 
-def show_cards() -> None:
-    """One click on a card runs its lesson."""
-    cards = st.container(key="lessons")
+def show_cards(pages: Collection[str]) -> None:
+    """The lessons that run on these pages. One click on a card runs its lesson."""
+    cards = st.container(key=f"lessons-{min(pages)}")
     for number, (key, lesson) in enumerate(LESSONS.items(), start=1):
         label = f"**{number}. {lesson.title}**\n\n{lesson.question}"
-        if cards.button(label, key=f"lesson-{key}", width="stretch", wrap=True):
+        if lesson.page in pages and cards.button(label, width="stretch", wrap=True):
             _open(key)
-            st.switch_page(paths.app_root() / "pages/race.py")
 
 
-def show_lesson() -> None:
+def show_lesson(page: str) -> None:
     """The current lesson's two sentences. A link to a lesson's very race brings them along."""
-    experiment, keys = state.experiment(), list(LESSONS)
-    matching = next((key for key in keys if LESSONS[key].experiment == experiment), None)
+    keys, current = list(LESSONS), state.experiment() if page == "race" else st.session_state[page]
+    matching = next((key for key in keys if LESSONS[key].experiment == current), None)
     key = st.session_state.setdefault("lesson", matching)
-    if key is None:
+    if key is None or LESSONS[key].page != page:
         return
     lesson, number = LESSONS[key], keys.index(key) + 1
     with st.container(horizontal=True, vertical_alignment="center", key="lesson-banner"):
         text = f"**Lesson {number}: {lesson.title}.** {lesson.notice}"
-        changed = experiment != lesson.experiment
-        st.markdown(text + " :orange-badge[You have changed this race]" * changed, width="stretch")
-        if changed:
-            st.button("Restore", size="small", on_click=_open, args=(key,))
-        if number < len(keys):
-            st.button("Next lesson", size="small", on_click=_open, args=(keys[number],))
+        changed = current != lesson.experiment or (
+            page != "race" and st.session_state.get(f"{page}-real", False)
+        )
+        st.markdown(text + " :orange-badge[You have changed the set-up]" * changed, width="stretch")
+        if changed and st.button("Restore", size="small"):
+            _open(key, page)
+        if number < len(keys) and st.button("Next lesson", size="small"):
+            _open(keys[number], page)
         st.button("Close", type="tertiary", on_click=lambda: st.session_state.update(lesson=None))
 
 
-def _open(key: str) -> None:
-    st.session_state.lesson = key
-    state.open_experiment(LESSONS[key].experiment)
+def _open(key: str, page: str = "") -> None:
+    lesson, st.session_state.lesson = LESSONS[key], key
+    if isinstance(lesson.experiment, Experiment):
+        state.open_experiment(lesson.experiment)
+    else:
+        st.session_state.update({lesson.page: lesson.experiment, f"{lesson.page}-real": False})
+    if lesson.page == page:
+        st.rerun()
+    st.switch_page(paths.app_root() / f"pages/{lesson.page}.py")

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from labelshift.experiment.settings import Settings
+from labelshift.lab.abstention import Jury
+from labelshift.lab.trial import Trial
 from labelshift.ui.experiment import Experiment
 
 _FASHION, _GAUSSIANS = "fashion-mnist/resnet18", "gaussian-mixture/exact"
@@ -11,12 +13,17 @@ _FASHION, _GAUSSIANS = "fashion-mnist/resnet18", "gaussian-mixture/exact"
 
 @dataclass(frozen=True)
 class Lesson:
-    """`question` invites the click, and `notice` stands above the race."""
+    """`question` invites the click, and `notice` stands above the experiment."""
 
     title: str
     question: str
     notice: str
-    experiment: Experiment
+    experiment: Experiment | Trial | Jury
+
+    @property
+    def page(self) -> str:
+        """The page that runs it."""
+        return {Experiment: "race", Trial: "gaptron", Jury: "abstention"}[type(self.experiment)]
 
 
 def _race(bundle_id: str, learners: str, **settings: Any) -> Experiment:
@@ -80,5 +87,78 @@ LESSONS = {
         "regret in error rates could exceed, while OGD's is small enough to mean something. Yet "
         "here FTH errs less than OGD: a bound describes the worst case, not the run.",
         _race(_GAUSSIANS, "base fth ogd", shift="constant", stream_from="validation"),
+    ),
+    "stop": Lesson(
+        "Mistakes stop",
+        "What happens once the classes can be separated?",
+        "Nearly all of Gaptron's mistakes come in the first few hundred rounds, and then the curve "
+        "goes flat. Its allowance does not grow with the rounds, so it had to.",
+        Trial(row=3, n_rounds=2_000),
+    ),
+    "exact": Lesson(
+        "The bound can be nearly exact",
+        "Are regret bounds always loose?",
+        "Here the comparator pays its hinge loss only in the rounds in which Gaptron had a loss "
+        "too. The bound then ends within a few percent of the mistakes.",
+        Trial(row=2, n_rounds=200, gated=True),
+    ),
+    "slower": Lesson(
+        "Logistic is slower",
+        "Does the choice of surrogate matter?",
+        "Logistic Gaptron guesses uniformly until it is at least half sure, so at first it follows "
+        "the guessing line. It ends with over ten times the mistakes of the smooth hinge.",
+        Trial(row=1, n_rounds=100_000),
+    ),
+    "noise": Lesson(
+        "Noise makes regret negative",
+        "Can Gaptron beat its own comparator?",
+        "A redrawn label costs Gaptron one mistake at most, but costs the comparator a surrogate "
+        "loss of more than one. Regret therefore falls steadily, far below its bound.",
+        Trial(row=3, n_classes=3, noise=0.05),
+    ),
+    "root": Lesson(
+        "Square-root growth",
+        "What does hearing only right or wrong cost?",
+        "A bandit must keep exploring, so within a run its mistakes rise in a straight line. It "
+        "explores less in a longer run: ten times the rounds bring only about three times the "
+        "mistakes.",
+        Trial(row=6, n_classes=3, n_rounds=100_000, n_seeds=3, radius=2.0),
+    ),
+    "working": Lesson(
+        "Bandit logistic at work",
+        "Can the logistic loss learn from one bit a round?",
+        "With few classes and a wide ball, it soon becomes sure enough to stop guessing. Its "
+        "mistakes stay under a bound that lies far below the guessing line.",
+        Trial(row=5, n_classes=3, n_rounds=100_000, n_seeds=3, radius=7.0),
+    ),
+    "guessing": Lesson(
+        "An empty bound",
+        "Can a theorem hold for a learner that learns nothing?",
+        "With ten classes and a small ball, logistic Gaptron never gets half sure, and guesses in "
+        "every round. Its bound still holds, because it lies above the guessing line.",
+        Trial(row=5, n_rounds=100_000, radius=5.0),
+    ),
+    "misprint": Lesson(
+        "A misprint that breaks a bound",
+        "What if you trust the paper's table?",
+        "The table's exploration lacks the factor D, so with short inputs and a wide ball the "
+        "regret passes the table's own bound. Switch to the proofs' constants, and it ends far "
+        "below that bound.",
+        Trial(
+            row=5,
+            n_classes=2,
+            n_rounds=100_000,
+            n_seeds=3,
+            radius=1e4,
+            input_length=1e-3,
+            printed=True,
+        ),
+    ),
+    "abstain": Lesson(
+        "When it pays to abstain",
+        "What is the right to pass worth?",
+        "While the experts disagree, a cheap abstention beats a risky answer, so regret turns "
+        "negative. Raise the cost to one half, and the advantage over plain AdaHedge vanishes.",
+        Jury(cost=0.1, n_rounds=2_000, n_seeds=5),
     ),
 }

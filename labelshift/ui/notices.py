@@ -39,8 +39,8 @@ def _with_labels(standings: Standings) -> str:
     if lane is None:
         return ""
     why_negative = (
-        " Its regret is negative because its comparator pays a hinge loss, which is harsher than "
-        "counting mistakes."
+        " Its regret is negative because its comparator pays a surrogate loss, which is harsher "
+        "than counting mistakes."
     ) * bool(lane.mean("regret")[-1] < 0)
     return (
         f"{lane.entrant.title} is told {lane.entrant.feedback.value}. It errs on "

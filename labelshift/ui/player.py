@@ -1,7 +1,8 @@
-"""The live player: the current race's job, and its curves as the canvas wants them."""
+"""The live player: a visitor's job, and its curves as the canvas wants them."""
 
 import base64
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 import streamlit as st
@@ -11,27 +12,36 @@ from labelshift.data.bundle import Bundle
 from labelshift.experiment.race import Race
 from labelshift.experiment.settings import Settings
 from labelshift.experiment.standings import Standings
+from labelshift.lab.gaptron_run import Outcome
 from labelshift.plots.panels import Panel, leading_classes, race_panels, triangle_corners
-from labelshift.plots.style import learner_pen
+from labelshift.plots.style import PLANE_COLOURS, learner_pen
 from labelshift.ui import state, web
 from labelshift.ui.jobs import Job, Steps
 from labelshift.ui.live import show_live
 from labelshift.ui.text import show_error
 
+_Result = TypeVar("_Result")
+
 _FIRST_WAIT_SECONDS = 0.25
 _POLL_SECONDS = 0.4
 _N_CLASSES_SHOWN = 4
+_N_POINTS_SHOWN = 300
+
+
+def own_job(name: str, wanted: object, steps: Callable[[], Steps[_Result]]) -> Job[_Result]:
+    """The visitor's job of this name. When what is wanted changes, the stale one is stopped."""
+    if st.session_state.get(f"{name}-of") != wanted:
+        if name in st.session_state:
+            st.session_state[name].stop()
+        st.session_state.update({f"{name}-of": wanted, name: Job(steps())})
+        st.session_state[name].watch(_FIRST_WAIT_SECONDS)
+    return st.session_state[name]
 
 
 def current_job(bundle: Bundle) -> Job[Standings]:
-    """The job for the visitor's experiment. A changed experiment stops the stale one."""
+    """The job for the visitor's race."""
     wanted = bundle, state.experiment().settings
-    if st.session_state.get("job_of") != wanted:
-        if "job" in st.session_state:
-            st.session_state.job.stop()
-        st.session_state.update(job_of=wanted, job=Job(race_steps(*wanted)))
-        st.session_state.job.watch(_FIRST_WAIT_SECONDS)
-    return st.session_state.job
+    return own_job("job", wanted, lambda: race_steps(*wanted))
 
 
 def race_steps(bundle: Bundle, settings: Settings) -> Steps[Standings]:
@@ -41,7 +51,12 @@ def race_steps(bundle: Bundle, settings: Settings) -> Steps[Standings]:
         yield progress, race.standings
 
 
-def show_player(job: Job[Standings], with_mix: bool, fill_screen: bool) -> None:
+def show_player(
+    job: Job[_Result],
+    content: Callable[[_Result], dict[str, Any]],
+    with_mix: bool = False,
+    fill_screen: bool = False,
+) -> None:
     """Show the curves so far, and look for more until the job is over."""
 
     def draw() -> None:
@@ -49,10 +64,10 @@ def show_player(job: Job[Standings], with_mix: bool, fill_screen: bool) -> None:
             show_error(job.error)
             return
         data = {"run": job.id, "progress": job.progress, "stopped": job.stopped}
-        race = payload(job.result, with_mix) if job.result else None
+        race = content(job.result) if job.result else None
         web.mount(
             "player",
-            ("canvas", "lines", "weights"),
+            ("canvas", "lines", "weights", "plane"),
             data=data | {"race": race, "fillScreen": fill_screen, "withMix": with_mix},
             on_stop_change=job.stop,
             on_resume_change=job.resume,
@@ -61,7 +76,7 @@ def show_player(job: Job[Standings], with_mix: bool, fill_screen: bool) -> None:
     show_live([job], draw, _POLL_SECONDS)
 
 
-def payload(standings: Standings, with_mix: bool) -> dict[str, Any]:
+def race_content(standings: Standings, with_mix: bool) -> dict[str, Any]:
     """The panels, and the true and the played priors of the leading classes."""
     course = standings.course
     shown = leading_classes(course.highest_priors, standings.confusion)[:_N_CLASSES_SHOWN]
@@ -76,12 +91,32 @@ def payload(standings: Standings, with_mix: bool) -> dict[str, Any]:
         if lane.priors is not None
     ]
     return {
-        "marks": _pack(course.marks),
-        "panels": [_panel(p) for p in race_panels(standings) if with_mix or p.kind != "mix"],
+        **panel_content(
+            course.marks, [p for p in race_panels(standings) if with_mix or p.kind != "mix"]
+        ),
         "classes": [standings.class_names[k] for k in shown],
         "corners": [shown.tolist().index(k) for k in triangle_corners(shown)],
         "nClasses": len(standings.class_names),
         "weights": weights,
+    }
+
+
+def panel_content(marks: Ints, panels: Sequence[Panel]) -> dict[str, Any]:
+    """Panels alone."""
+    return {"marks": _pack(marks), "panels": [_panel(panel) for panel in panels]}
+
+
+def plane_content(outcome: Outcome) -> dict[str, Any]:
+    """Some of the plane's points, and the first seed's weights at each mark."""
+    run = outcome.runs[0]
+    inputs, labels = run.examples.inputs[:_N_POINTS_SHOWN], run.examples.labels[:_N_POINTS_SHOWN]
+    return {
+        "points": _pack(inputs[:, :2] / inputs[:, 2:]),
+        "labels": labels.tolist(),
+        "weights": _pack(run.weights * inputs[0, 2]),
+        "colours": PLANE_COLOURS[: run.scale.n_classes],
+        "loss": outcome.trial.setting.loss.name,
+        "exploration": run.state.exploration,
     }
 
 
@@ -97,7 +132,7 @@ def _panel(panel: Panel) -> dict[str, Any]:
     ]
     texts = {"title": panel.title, "note": panel.note, "warning": panel.warning}
     ranges = {"range": panel.y_range, "closeRange": panel.close_range}
-    return {"kind": panel.kind, **texts, **ranges, "series": series}
+    return {"kind": panel.kind, "unit": panel.unit, **texts, **ranges, "series": series}
 
 
 def _pack(values: Floats | Ints) -> str:

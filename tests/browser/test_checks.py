@@ -85,6 +85,6 @@ def test_a_grid_of_models_can_be_clicked_and_exported(visit, address):
 def test_the_race_page_lists_the_assumptions_and_links_to_their_checks(race):
     row = race.get_by_test_id("stHorizontalBlock").filter(has_text="Convex surrogate")
     expect(row).to_contain_text("of 10,000 draws")
-    share = row.inner_text().split("convex in ")[1].split()[0]
+    share = row.inner_text().split(" of 10,000")[0].split()[-1]
     row.get_by_role("link").click()
-    expect(race.get_by_text("The loss is convex in")).to_contain_text(share)
+    expect(race.get_by_text("pass the midpoint test")).to_contain_text(share)

@@ -7,14 +7,16 @@ class LinesCard extends Card {
   }
 
   load(panel, marks) {
-    [this.marks, this.panel, this.isShare] = [marks, panel, panel.kind !== "regret"];
+    [this.marks, this.panel] = [marks, panel];
+    [this.isShare, this.isCount] = [panel.unit ? panel.unit === "share" : panel.kind !== "regret", panel.unit === "count"];
     this.series = panel.series.map((line) => {
       const values = unpack(line.values);
       return { ...line, values, band: line.band?.map(unpack), known: lastKnown(values) };
     });
     this.name(panel.title, panel.note);
     this.warning.textContent = panel.warning;
-    this.legend.replaceChildren(...this.series.map((line) => legendKey(line)));
+    this.named = this.series.filter((line) => line.label);
+    this.legend.replaceChildren(...this.named.map((line) => legendKey(line)));
     this.readouts = [...this.legend.querySelectorAll("b")];
     // A fixed width keeps the legend from rewrapping as the values change.
     for (const readout of this.readouts) readout.style.minWidth = "6.2ch";
@@ -23,13 +25,14 @@ class LinesCard extends Card {
   format(value) {
     if (Number.isNaN(value)) return "…";
     if (this.isShare) return percent(value, 2);
+    if (this.isCount) return Math.abs(value) < 100 ? value.toFixed(1) : Math.abs(value) < 1e9 ? count(value) : value.toExponential(1);
     const digits = Math.abs(value) < 1 ? 4 : Math.abs(value) < 10 ? 2 : 1;
     return (Math.abs(value) < 5e-5 ? 0 : value).toFixed(digits);
   }
 
   /** Write the values at the cursor. Done for all cards before any paints, so layout runs once. */
   caption(cursor) {
-    this.series.forEach((line, i) => (this.readouts[i].textContent = this.format(line.values[Math.floor(cursor)])));
+    this.named.forEach((line, i) => (this.readouts[i].textContent = this.format(line.values[Math.floor(cursor)])));
   }
 
   paint(cursor, theme, close) {
@@ -38,14 +41,14 @@ class LinesCard extends Card {
     const [left, right, top, bottom] = [2.7 * theme.rem, this.width - 0.9 * theme.rem, 6, this.height - 1.25 * theme.rem];
     const [low, high] = (close && this.panel.closeRange) || this.panel.range;
     const x = (round) => left + (round / marks.at(-1)) * (right - left);
-    const y = (value) => bottom - (clamp(value, low - 1e3, high + 1e3) - low) / (high - low) * (bottom - top);
+    const y = (value) => bottom - (clamp(value, low - 100 * (high - low), high + 100 * (high - low)) - low) / (high - low) * (bottom - top);
 
     const levels = ticks(low, high, Math.max((bottom - top) / (1.5 * theme.rem), 3));
     const digits = Math.max(0, -Math.floor(Math.log10(levels.step * 1.001)) - (this.isShare ? 2 : 0));
     for (const value of levels.values) {
       const pen = value === 0 ? { colour: theme.text, opacity: 0.45 } : { colour: theme.grid };
       this.stroke([[left, y(value)], [right, y(value)]], { ...pen, width: 1 });
-      this.text(this.isShare ? percent(value, digits) : value.toFixed(digits), left - 6, y(value), "right");
+      this.text(this.isShare ? percent(value, digits) : levels.step >= 500 ? roundLabel(value) : value.toFixed(digits), left - 6, y(value), "right");
     }
     for (const round of ticks(0, marks.at(-1), (right - left) / (3.2 * theme.rem)).values) {
       this.text(round ? roundLabel(round) : "round 0", x(round), bottom + 0.75 * theme.rem, "center");
@@ -67,7 +70,7 @@ class LinesCard extends Card {
     }
     for (const line of this.series.filter((each) => each.known >= 0)) {
       const drawn = points(line.values, Math.min(cursor, line.known));
-      this.stroke(drawn, line);
+      this.stroke(drawn, line.label ? line : { ...line, width: 1, opacity: 0.6 });
       this.dot(drawn.at(-1), line.colour, 3);
     }
     context.restore();
@@ -75,7 +78,7 @@ class LinesCard extends Card {
     if (this.pointerX === undefined) return this.showTooltip();
     const index = clamp(Math.round(((this.pointerX - left) / (right - left)) * marks.length) - 1, 0, Math.floor(cursor));
     this.stroke([[x(marks[index]), top], [x(marks[index]), bottom]], { colour: theme.text, width: 1, opacity: 0.5 });
-    const rows = this.series.map((line) => legendKey(line, this.format(line.values[index])));
+    const rows = this.named.map((line) => legendKey(line, this.format(line.values[index])));
     this.showTooltip(x(marks[index]), `Round ${count(marks[index])}`, rows);
   }
 }

@@ -46,6 +46,8 @@ class Player {
       cards.get(panel.title).load(panel, this.marks);
       if (panel.kind !== "error") continue;
       this.computed = Math.max(...cards.get(panel.title).series.map((line) => line.known), 0);
+      if (race.plane) cards.set("plane", card("plane", () => new PlaneCard())).get("plane").load(race.plane);
+      if (!race.weights) continue;
       cards.set("bars", card("bars", () => new BarsCard(this.repaint))).get("bars").load(race);
       if (race.nClasses > 2) cards.set("simplex", card("simplex", () => new SimplexCard())).get("simplex").load(race);
     }
@@ -57,6 +59,8 @@ class Player {
     }
     this.cards = cards;
     holder.classList.toggle("flat", race.nClasses < 3);
+    holder.classList.toggle("lab", !race.weights);
+    holder.classList.toggle("with-plane", Boolean(race.plane));
     holder.dataset.regrets = race.panels.filter((panel) => panel.kind === "regret").length;
     this.find(".close").hidden = !race.panels.some((panel) => panel.closeRange);
     this.find(".scrub").max = this.marks.length - 1;

@@ -1,0 +1,178 @@
+"""AdaHedge with abstention, on simulated experts or on one dataset's models."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from labelshift.arrays import Floats, Ints
+from labelshift.data.bundle import Bundle
+from labelshift.errors import InputError, whole_number
+from labelshift.experiment.course import N_MARKS, even_edges
+from labelshift.experiment.deployment import deploy
+from labelshift.experiment.seeding import generator
+from labelshift.experiment.settings import MAX_ROUNDS, MAX_SEED
+from labelshift.learners.adahedge import AdaHedge, bound_terms, check_cost
+
+ERROR_RATES = (0.3, 0.5)
+
+_COST_WAVES = 4
+
+
+class Models(NamedTuple):
+    """Bundles of the same test rows, as experts on two of their classes."""
+
+    bundles: tuple[Bundle, ...]
+    pair: tuple[int, int]
+    calibration: str
+
+
+@dataclass(frozen=True)
+class Jury:
+    """Checked settings. A varying cost swings between `cost` and zero, four times a run."""
+
+    n_experts: int = 10
+    cost: float = 0.4
+    varying: bool = False
+    n_rounds: int = 20_000
+    n_seeds: int = 1
+    seed: int = 0
+    models: Models | None = None
+
+    def __post_init__(self) -> None:
+        whole_number("The number of experts", self.n_experts, 2, 1_000)
+        whole_number("The number of rounds T", self.n_rounds, 1, MAX_ROUNDS)
+        whole_number("The number of seeds", self.n_seeds, 1, 1_000)
+        whole_number("The seed", self.seed, 0, MAX_SEED)
+        check_cost(self.cost)
+
+    def costs(self, rounds: Ints) -> Floats:
+        """The cost of abstaining in each round. The first is the largest."""
+        wave = (1 + np.cos(2 * np.pi * _COST_WAVES * rounds / self.n_rounds)) / 2
+        return self.cost * (wave if self.varying else np.ones(len(rounds)))
+
+
+@dataclass(frozen=True)
+class Hearing:
+    """The seeds done so far.
+
+    Attributes
+    ----------
+    curves
+        (n_seeds, n_marks) each. Totals so far: `regret`, `adahedge_regret`, `cost_bound`,
+        `variance_bound` and `gap_total`. Means since the mark before: `abstention` and `cost`.
+    weights : (n_marks, n_experts)
+        Under the first seed.
+    gaps : (n_rounds,)
+        Lemma 3's abstention gap in each round of the first seed, for eta = 1 - 2 max(cost).
+    """
+
+    jury: Jury
+    marks: Ints
+    curves: dict[str, Floats]
+    weights: Floats
+    gaps: Floats
+
+    @property
+    def progress(self) -> float:
+        """The share of the seeds done."""
+        return len(self.curves["regret"]) / self.jury.n_seeds
+
+    def report(self) -> dict[str, Any]:
+        """Totals over the run, averaged over the seeds, and fit for JSON."""
+        last = {name: curve[:, -1] for name, curve in self.curves.items()}
+        widths, cost_bound = np.diff(self.marks, prepend=0), float(last["cost_bound"].mean())
+        return {
+            "rounds": self.jury.n_rounds,
+            "experts": self.weights.shape[1],
+            "regret": float(last["regret"].mean()),
+            "bound": float(np.minimum(last["cost_bound"], last["variance_bound"]).mean()),
+            "cost_bound": cost_bound if np.isfinite(cost_bound) else None,
+            "variance_bound": float(last["variance_bound"].mean()),
+            "adahedge_regret": float(last["adahedge_regret"].mean()),
+            "abstention_rate": float(
+                np.average(self.curves["abstention"].mean(axis=0), weights=widths)
+            ),
+        }
+
+
+def models_of(
+    bundles: Sequence[Bundle], classes: Sequence[str | int] | None, calibration: str
+) -> Models:
+    """Those bundles that scored the same test rows as the first."""
+    first = bundles[0]
+    alike = tuple(
+        bundle
+        for bundle in bundles
+        if bundle.class_names == first.class_names
+        and np.array_equal(bundle.test_labels, first.test_labels)
+    )
+    if len(alike) < 2:
+        raise InputError(
+            f"Experts must be at least two, and no other model has scored the test rows of "
+            f"{first.id}. Choose a dataset with several models, or simulate the experts."
+        )
+    return Models(alike, deploy(first, calibration).class_pair(classes), calibration)
+
+
+def run_abstention(jury: Jury) -> Iterator[Hearing | float]:
+    """Yield the share of the work done, again and again, and a hearing after each seed."""
+    marks = even_edges(jury.n_rounds, N_MARKS)[1:]
+    n_experts, draw = _experts(jury)
+    curves: dict[str, list[Floats]] = {}
+    weights, gaps = np.empty((len(marks), n_experts)), np.empty(jury.n_rounds)
+    for index in range(jury.n_seeds):
+        learner, rng = AdaHedge(n_experts), generator(jury.seed + index, "experts")
+        sums, best = np.empty((len(marks), 6)), np.empty(len(marks))
+        for mark, (start, stop) in enumerate(zip(np.append(0, marks[:-1]), marks, strict=True)):
+            costs = jury.costs(np.arange(start, stop))
+            played = learner.advance(*draw(stop - start, rng), costs)
+            gap = played.loss + (1 - 2 * jury.cost) * played.variance - played.hedge_loss
+            parts = played.loss, played.hedge_loss, played.variance, gap, played.abstention, costs
+            sums[mark], best[mark] = np.sum(parts, axis=1), played.best_total[-1]
+            if index == 0:
+                weights[mark], gaps[start:stop] = played.weights[-1], gap
+            yield (index + mark / len(marks)) / jury.n_seeds
+        loss, hedge_loss, variance, gap_total = np.cumsum(sums[:, :4], axis=0).T
+        abstention, cost = sums[:, 4:].T / np.diff(marks, prepend=0)
+        by_cost, by_variance = bound_terms(n_experts, np.full(len(marks), jury.cost), variance)
+        for name, curve in {
+            "regret": loss - best,
+            "adahedge_regret": hedge_loss - best,
+            "cost_bound": by_cost,
+            "variance_bound": by_variance,
+            "gap_total": gap_total,
+            "abstention": abstention,
+            "cost": cost,
+        }.items():
+            curves.setdefault(name, []).append(curve)
+        yield Hearing(jury, marks, {name: np.array(c) for name, c in curves.items()}, weights, gaps)
+
+
+def _experts(jury: Jury) -> tuple[int, Callable[[int, np.random.Generator], tuple[Floats, Floats]]]:
+    """Their number, and a way to draw some rounds' advice and labels."""
+    if jury.models is None:
+        error_rates = np.linspace(*ERROR_RATES, jury.n_experts)
+
+        def simulate(n_rounds: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+            labels = rng.choice([-1.0, 1.0], n_rounds)
+            wrong = rng.random((n_rounds, jury.n_experts)) < error_rates
+            return labels[:, None] * (1 - 2 * wrong), labels
+
+        return jury.n_experts, simulate
+
+    bundles, pair, calibration = jury.models
+    pools = [deploy(bundle, calibration).pool("test") for bundle in bundles]
+    kept = np.isin(pools[0].labels, pair)
+    first, second = np.stack([pool.posteriors[kept][:, list(pair)].T for pool in pools], axis=2)
+    advice, signs = (
+        (first - second) / (first + second),
+        np.where(pools[0].labels[kept] == pair[0], 1.0, -1.0),
+    )
+
+    def replay(n_rounds: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        rows = rng.integers(len(signs), size=n_rounds)
+        return advice[rows], signs[rows]
+
+    return len(bundles), replay

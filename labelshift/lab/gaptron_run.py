@@ -1,0 +1,238 @@
+"""A trial of one Gaptron setting: its mistakes against its comparator's loss plus the allowance."""
+
+import math
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from labelshift.arrays import Floats, Ints
+from labelshift.experiment.course import N_MARKS, even_edges
+from labelshift.experiment.deployment import deploy
+from labelshift.experiment.linear_loops import play_banditron, play_gaptron, play_perceptron
+from labelshift.experiment.race import schedule_of
+from labelshift.experiment.seeding import generator
+from labelshift.experiment.stream import draw_stream, spans
+from labelshift.lab import streams
+from labelshift.lab.trial import Trial
+from labelshift.learners import gaptron, gaptron_racer
+from labelshift.learners.gaptron_comparator import comparator_losses, fit_comparator
+from labelshift.learners.gaptron_settings import SETTINGS, Loss, Scale, soft_logistic_step
+from labelshift.learners.linear_baselines import banditron_exploration
+
+_ROWS_WITH_LABELS = {Loss.LOGISTIC: 1, Loss.HINGE: 2, Loss.SMOOTH_HINGE: 3}
+
+
+@dataclass(frozen=True)
+class Run:
+    """One seed.
+
+    Attributes
+    ----------
+    totals
+        Sums up to each mark: `expected_mistakes`, `mistakes`, `comparator_loss`, `allowance`,
+        `gap_total`, and each baseline's expected mistakes under its name.
+    gaps : (n_rounds,)
+        Kept for the first seed only.
+    weights : (n_marks, n_classes, n_features)
+        Kept for the first seed on the plane only.
+    """
+
+    examples: streams.Examples
+    scale: Scale
+    state: gaptron.State
+    distance: float
+    max_gap: float
+    totals: dict[str, Floats]
+    gaps: Floats
+    weights: Floats
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The seeds done so far."""
+
+    trial: Trial
+    marks: Ints
+    runs: tuple[Run, ...]
+
+    @property
+    def progress(self) -> float:
+        """The share of the seeds done."""
+        return len(self.runs) / self.trial.n_seeds
+
+    @property
+    def max_gap(self) -> float:
+        """The largest gap of any round and seed."""
+        return max(run.max_gap for run in self.runs)
+
+    @property
+    def has_positive_gaps(self) -> bool:
+        """If so, the allowance alone is no longer a bound."""
+        return self.max_gap > gaptron.POSITIVE_GAP
+
+    @property
+    def distance(self) -> float:
+        """u, the comparator's distance from the start: its root mean square over the seeds."""
+        return math.sqrt(np.mean([run.distance**2 for run in self.runs]))
+
+    @property
+    def guessing(self) -> Floats:
+        """The expected mistakes of uniform guessing."""
+        return self.marks * (1 - 1 / self.runs[0].scale.n_classes)
+
+    def by_seed(self, name: str) -> Floats:
+        """(n_seeds, n_marks) of a total, or of `regret`, `bound` or `mistake_bound`."""
+        if name == "regret":
+            return self.by_seed("expected_mistakes") - self.by_seed("comparator_loss")
+        if name == "bound":
+            gaps = np.maximum(self.by_seed("gap_total"), 0) * self.has_positive_gaps
+            return self.by_seed("allowance") + gaps
+        if name == "mistake_bound":
+            return self.by_seed("comparator_loss") + self.by_seed("bound")
+        return np.array([run.totals[name] for run in self.runs])
+
+    def final(self, name: str) -> float:
+        """That figure's mean over the seeds at the last round."""
+        return float(self.by_seed(name)[:, -1].mean())
+
+    def report(self) -> dict[str, Any]:
+        """Totals over the run, fit for JSON."""
+        first, trial = self.runs[0], self.trial
+        totals = (
+            "expected_mistakes",
+            "mistakes",
+            "comparator_loss",
+            "allowance",
+            "regret",
+            "bound",
+        )
+        return {
+            "row": trial.row,
+            "setting": trial.setting.title,
+            "rounds": trial.n_rounds,
+            **{name: self.final(name) for name in totals},
+            "bound_says_nothing": bool(self.final("mistake_bound") >= self.guessing[-1]),
+            "closed_form_bound": trial.setting.final_bound(first.scale, self.distance),
+            "max_gap": self.max_gap,
+            "step_size": first.state.step_size,
+            "exploration": first.state.exploration,
+            "comparator_distance": self.distance,
+            "baselines": {name: self.final(name) for name in trial.baselines},
+        }
+
+
+def run_trial(trial: Trial) -> Iterator[Outcome | float]:
+    """Yield the share of the work done, again and again, and an outcome after each seed."""
+    marks, runs = even_edges(trial.n_rounds, N_MARKS)[1:], list[Run]()
+    for index in range(trial.n_seeds):
+        steps = _run_seed(trial, trial.seed + index, marks)
+        for step in steps:
+            if isinstance(step, Run):
+                runs.append(replace(step, gaps=np.empty(0), weights=np.empty(0)) if runs else step)
+            else:
+                yield (index + step) / trial.n_seeds
+        yield Outcome(trial, marks, tuple(runs))
+
+
+def _run_seed(trial: Trial, seed: int, marks: Ints) -> Iterator[Run | float]:
+    examples, rows, scale = yield from _draw(trial, seed)
+    inputs, labels, setting = examples.inputs, examples.labels, trial.setting
+    state = gaptron.state_for(
+        setting, scale, examples.start, trial.step_scale, trial.printed, project=True
+    )
+    baselines, rng = _Baselines(examples, scale, seed), generator(seed, "guesses")
+    names = ("mistakes", "expected_mistakes", "gap_total", *trial.baselines)
+    sums, snapshots = {name: np.empty(len(marks)) for name in names}, []
+    gaps, charged = np.empty(len(rows)), np.ones(len(rows), dtype=bool)
+    starts = np.append(0, marks[:-1])
+    for index, block in enumerate(map(slice, starts, marks)):
+        draws = rng.random(block.stop - block.start)
+        records = play_gaptron(state, inputs, labels, rows[block], draws, setting.bandit)
+        wrong, _, expected, gaps[block], losses = records
+        charged[block] = losses > 0 if trial.gated else True
+        for name, total in zip(
+            names, (wrong.sum(), expected.sum(), gaps[block].sum()), strict=False
+        ):
+            sums[name][index] = total
+        for name in trial.baselines:
+            sums[name][index] = baselines.play(name, rows[block])
+        if trial.stream == "plane":
+            snapshots.append(state.weights.copy())
+        yield 0.2 + 0.6 * index / len(marks)
+
+    # The bandit theorems are stated for the best weights in the ball. With labels, any U will do.
+    uses = np.bincount(rows[charged], minlength=len(labels))
+    comparator = examples.start
+    if uses.any():
+        comparator = fit_comparator(state, inputs, labels, uses, trial.ball, setting.bandit)
+    losses = comparator_losses(comparator, inputs, labels, state.loss)[rows] * charged
+    sums["comparator_loss"] = np.add.reduceat(losses, starts)
+    totals = {name: np.cumsum(values) for name, values in sums.items()}
+    distance = float(np.linalg.norm(comparator - examples.start))
+    exploring = state.exploration * (1 - 1 / scale.n_classes)
+    totals["allowance"] = distance**2 / (2 * state.step_size) + exploring * marks
+    yield Run(
+        examples, scale, state, distance, float(gaps.max()), totals, gaps, np.array(snapshots)
+    )
+
+
+def _draw(trial: Trial, seed: int) -> Generator[float, None, tuple[streams.Examples, Ints, Scale]]:
+    rng, n_rounds = generator(seed, "stream"), trial.n_rounds
+    if trial.source is not None:
+        bundle, race = trial.source
+        deployment = deploy(bundle, race.calibration)
+        pool, schedule = deployment.pool(race.stream_from), schedule_of(deployment, race, n_rounds)
+        start = gaptron_racer.warm_start(bundle.n_classes)
+        examples = streams.Examples(gaptron_racer.features(pool.posteriors), pool.labels, start)
+        rows, length = draw_stream(pool, schedule, n_rounds, 1, rng).rows[:, 0], 1.0
+    else:
+        clean = (
+            streams.plane(trial.n_classes, rng)
+            if trial.stream == "plane"
+            else streams.clusters(trial.n_classes, trial.spread, rng)
+        )
+        examples, length = streams.with_noise(clean, trial.noise, rng), trial.input_length
+        examples = replace(examples, inputs=examples.inputs * length)
+        rows = rng.integers(len(examples.labels), size=n_rounds, dtype=np.int32)
+    input_bound, n_classes = trial.input_bound or length, len(examples.start)
+    gaptron.check_lengths(examples.inputs, input_bound)
+    scale = Scale(
+        n_classes, input_bound, trial.ball, n_rounds, float(np.linalg.norm(examples.start))
+    )
+    if trial.stream == "adversarial" and trial.source is None:
+        twin = gaptron.state_for(
+            SETTINGS[_ROWS_WITH_LABELS[trial.setting.loss]], scale, examples.start
+        )
+        for first, stop in spans(n_rounds, 500_000 // n_classes**2):
+            candidates = rng.integers(
+                len(examples.labels), size=(stop - first, streams.N_CANDIDATES)
+            )
+            rows[first:stop] = streams.hardest_rows(
+                twin, examples.inputs, examples.labels, candidates
+            )
+            yield 0.2 * first / n_rounds
+    return examples, rows, scale
+
+
+class _Baselines:
+    """The other learners, on the same stream and from the same start."""
+
+    def __init__(self, examples: streams.Examples, scale: Scale, seed: int) -> None:
+        self._data = examples.inputs, examples.labels
+        self._perceptron, self._banditron = examples.start.copy(), examples.start.copy()
+        self._exploration = banditron_exploration(scale.n_classes, scale.n_rounds)
+        step_size = soft_logistic_step(scale.input_bound)
+        self._sakaue = gaptron.new_state(examples.start, Loss.SOFT_LOGISTIC, step_size)
+        self._rng = generator(seed, "banditron")
+
+    def play(self, name: str, rows: Ints) -> float:
+        """One baseline's expected mistakes on the next rows."""
+        if name == "perceptron":
+            return play_perceptron(self._perceptron, *self._data, rows)
+        if name == "banditron":
+            draws = self._rng.random(len(rows))
+            return play_banditron(self._banditron, *self._data, rows, draws, self._exploration)
+        # With labels, the expected mistakes do not depend on the draws.
+        return play_gaptron(self._sakaue, *self._data, rows, np.zeros(len(rows)), False)[2].sum()

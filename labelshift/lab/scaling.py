@@ -1,0 +1,85 @@
+"""How a setting's regret grows with T and with K, on separable clusters.
+
+The comparator is the known separator, scaled until it has almost no loss, and D is its length u.
+That length itself grows with K, so regret is divided by the power of u that the bound has.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from labelshift.arrays import Floats, Ints
+from labelshift.experiment.linear_loops import play_gaptron
+from labelshift.experiment.seeding import generator
+from labelshift.experiment.stream import spans
+from labelshift.lab import streams
+from labelshift.learners.gaptron import state_for
+from labelshift.learners.gaptron_comparator import comparator_losses
+from labelshift.learners.gaptron_settings import Loss, Scale, Setting
+
+ROUNDS = (10_000, 30_000, 100_000, 300_000, 1_000_000)
+CLASSES = (2, 3, 5, 10, 20)
+FIXED_CLASSES, FIXED_ROUNDS = 3, 300_000
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """Regret and the closed-form bound over u^power, as T or K grows."""
+
+    sizes: Ints
+    regrets: Floats
+    bounds: Floats
+    predicted_slope: float
+
+    @property
+    def slope(self) -> float:
+        """The least-squares slope of the regret on log axes."""
+        return float(np.polyfit(np.log(self.sizes), np.log(self.regrets), 1)[0])
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """Both sweeps."""
+
+    power: int
+    by_rounds: Sweep
+    by_classes: Sweep
+    progress: float = 1.0
+
+
+def study_scaling(setting: Setting) -> Iterator[Scaling | float]:
+    """Yield the share of the work done, again and again, and at last the study."""
+    explores = setting.row >= 5
+    power, n_seeds = 1 if explores else 2, 2 if setting.bandit else 1
+    cases = [(FIXED_CLASSES, t) for t in ROUNDS] + [(k, FIXED_ROUNDS) for k in CLASSES]
+    regrets, bounds = np.zeros((2, len(cases)))
+    for index, (n_classes, n_rounds) in enumerate(cases):
+        # A logistic margin of ln(K T) keeps the comparator's whole loss under 1 / ln 2.
+        wanted = math.log(n_classes * n_rounds) if setting.loss is Loss.LOGISTIC else 1.0
+        u = wanted / streams.margin_of(streams.STANDARD_SPREAD, n_classes)
+        separator = u * streams.centres(n_classes) / math.sqrt(n_classes)
+        scale = Scale(n_classes, 1.0, u, n_rounds)
+        bounds[index] = setting.final_bound(scale, u) / u**power
+        for seed in range(n_seeds):
+            rng = generator(seed, "scaling")
+            examples = streams.clusters(n_classes, streams.STANDARD_SPREAD, rng)
+            data, state = (
+                (examples.inputs, examples.labels),
+                state_for(setting, scale, examples.start),
+            )
+            losses = comparator_losses(separator, *data, state.loss)
+            for start, stop in spans(n_rounds, 50_000):
+                rows = rng.integers(len(losses), size=stop - start, dtype=np.int32)
+                expected = play_gaptron(state, *data, rows, rng.random(len(rows)), setting.bandit)[
+                    2
+                ]
+                regrets[index] += (expected.sum() - losses[rows].sum()) / n_seeds / u**power
+                yield index / len(cases)
+    n = len(ROUNDS)
+    yield Scaling(
+        power,
+        Sweep(np.array(ROUNDS), regrets[:n], bounds[:n], 0.5 if explores else 0.0),
+        Sweep(np.array(CLASSES), regrets[n:], bounds[n:], 2.0 if setting.row == 4 else 1.0),
+    )

@@ -1,0 +1,85 @@
+"""What a trial of one Gaptron setting is asked to do."""
+
+import math
+from dataclasses import dataclass
+
+from labelshift.data.bundle import Bundle
+from labelshift.errors import InputError, number_within, whole_number
+from labelshift.experiment.settings import MAX_ROUNDS, MAX_SEED, STEP_SCALE_RANGE, Settings
+from labelshift.lab.streams import STANDARD_SPREAD
+from labelshift.learners.gaptron_settings import SETTINGS, Setting
+
+STREAMS = ("clusters", "adversarial", "plane")
+BASELINES = {"perceptron": "Perceptron", "banditron": "Banditron", "sakaue": "Sakaue et al."}
+DEFAULT_RADIUS = 2.0
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Checked settings.
+
+    Attributes
+    ----------
+    row
+        Of Table 2.
+    stream, n_classes, spread, noise, input_length
+        The synthetic stream, unless there is a `source`.
+    source
+        A bundle, with the race whose shift, calibration and pool feed the stream.
+    radius
+        D, which both the learner and the comparator keep within. By default 2 under bandit
+        feedback, and no limit with labels.
+    input_bound
+        X. By default the inputs' length.
+    printed
+        Use the constants of the paper's table in place of those of its proofs.
+    gated
+        For row 2, charge the comparator only in the rounds in which the learner had a loss.
+    """
+
+    row: int = 3
+    stream: str = "clusters"
+    n_classes: int = 10
+    n_rounds: int = 10_000
+    n_seeds: int = 1
+    seed: int = 0
+    spread: float = STANDARD_SPREAD
+    noise: float = 0.0
+    input_length: float = 1.0
+    source: tuple[Bundle, Settings] | None = None
+    radius: float | None = None
+    input_bound: float | None = None
+    step_scale: float = 1.0
+    printed: bool = False
+    gated: bool = False
+    baselines: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        whole_number("The row", self.row, 1, len(SETTINGS))
+        whole_number("The number of classes K", self.n_classes, 2, 100)
+        whole_number("The number of rounds T", self.n_rounds, 1, MAX_ROUNDS)
+        whole_number("The number of seeds", self.n_seeds, 1, 1_000)
+        whole_number("The seed", self.seed, 0, MAX_SEED)
+        number_within("The noise", self.noise, 0, 1)
+        number_within("The inputs' length", self.input_length, 1e-6, 1e6)
+        number_within("The step scale", self.step_scale, *STEP_SCALE_RANGE)
+        if self.radius is not None:
+            number_within("The radius D", self.radius, 1e-6, 1e6)
+        if self.input_bound is not None:
+            number_within("The bound X", self.input_bound, 1e-6, 1e6)
+        if self.gated and self.row != 2:
+            raise InputError("Only the hinge with full information can gate its comparator.")
+        if unknown := set(self.baselines) - set(BASELINES):
+            raise InputError(
+                f"There is no baseline {min(unknown)!r}. Choose {', '.join(BASELINES)}."
+            )
+
+    @property
+    def setting(self) -> Setting:
+        """The row's formulas and constants."""
+        return SETTINGS[self.row]
+
+    @property
+    def ball(self) -> float:
+        """The radius that the comparator keeps to."""
+        return self.radius or (DEFAULT_RADIUS if self.setting.bandit else math.inf)

@@ -1,0 +1,128 @@
+"""What the live charts of the Gaptron and abstention pages hold."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from labelshift.lab.abstention import Hearing
+from labelshift.lab.gaptron_run import Outcome
+from labelshift.lab.trial import BASELINES
+from labelshift.plots.panels import Panel, Series, banded, fit_range
+from labelshift.plots.style import CLASS_COLOURS, GREY, VIOLATION, Pen, learner_pen
+
+_ABSTAINER = learner_pen("abstention").colour
+
+
+def gaptron_panels(outcome: Outcome) -> list[Panel]:
+    """Mistakes against their bound and the guessing line, then regret against the allowance."""
+    trial, report = outcome.trial, outcome.report()
+    colour = learner_pen(f"gaptron:{trial.row}").colour
+    allowance = "Allowance + gaps" if outcome.has_positive_gaps else "Allowance"
+    mistakes = banded("Gaptron", Pen(colour), outcome.by_seed("expected_mistakes"))
+    ceiling = banded(
+        f"Comparator + {allowance.lower()}", Pen(colour, "dash"), outcome.by_seed("mistake_bound")
+    )
+    rivals = [
+        banded(BASELINES[name], learner_pen(name), outcome.by_seed(name))
+        for name in trial.baselines
+    ]
+    guessing = Series("Guessing", Pen(GREY, "dot"), outcome.guessing)
+    top = 1.1 * max(
+        min(ceiling.values[-1], guessing.values[-1]),
+        *(s.values[-1] for s in (mistakes, *rivals)),
+        1,
+    )
+    is_empty = ceiling.values >= guessing.values
+    warning = "The bound says nothing: it lies above the guessing line" if is_empty[-1] else ""
+    if is_empty.mean() > 0.1 and not is_empty[-1]:
+        warning = f"Until round {outcome.marks[is_empty][-1]:,}, the bound allows guessing"
+
+    regret = banded("Regret", Pen(colour), outcome.by_seed("regret"))
+    bounds = [banded(allowance, Pen(colour, "dash"), outcome.by_seed("bound"))]
+    if trial.printed:
+        printed = np.full(len(outcome.marks), report["closed_form_bound"])
+        bounds.append(Series("The table's bound at T", Pen(VIOLATION, "dot"), printed))
+    reachable = [line.values[-1] for line in bounds if line.values[-1] <= guessing.values[-1]]
+    wide, close = fit_range([regret], 0, *reachable), fit_range([regret], 0)
+    note = "Expected mistakes minus the comparator's loss"
+    return [
+        Panel(
+            "error",
+            "Expected mistakes",
+            "In total so far",
+            (mistakes, ceiling, guessing, *rivals),
+            (0, float(top)),
+            warning,
+            unit="count",
+        ),
+        Panel("regret", "Regret", note, (regret, *bounds), wide, close_range=close, unit="count"),
+    ]
+
+
+def abstention_panels(hearing: Hearing, expert_names: Sequence[str]) -> list[Panel]:
+    """Regret against both bounds, the weights, the rate of abstention and the summed gap."""
+    curves, own = hearing.curves, Pen(_ABSTAINER)
+    regrets = (
+        banded("With abstention", own, curves["regret"]),
+        banded("Plain AdaHedge", Pen(GREY), curves["adahedge_regret"]),
+    )
+    bounds = [
+        Series(label, Pen(_ABSTAINER, dash), curves[name].mean(axis=0))
+        for label, dash, name in (
+            ("Bound by cost", "dash", "cost_bound"),
+            ("Bound by variance", "dot", "variance_bound"),
+        )
+        if np.isfinite(curves[name]).all()
+    ]
+    ends = sorted(line.values[-1] for line in bounds)
+    wide = fit_range(regrets, 0, *(end for end in ends if end <= 10 * ends[0]))
+    warning = "" if len(bounds) == 2 else "At a cost of 1/2, only the bound by variance is left"
+
+    leaders = np.argsort(-hearing.weights.mean(axis=0), kind="stable")
+    weights = [
+        Series(expert_names[i], Pen(CLASS_COLOURS[rank]), hearing.weights[:, i])
+        if rank < len(CLASS_COLOURS)
+        else Series("", Pen(GREY), hearing.weights[:, i])
+        for rank, i in enumerate(leaders[:12])
+    ]
+    rates = (
+        banded("Abstains", own, curves["abstention"]),
+        Series("Cost", Pen(GREY, "dash"), curves["cost"][0]),
+    )
+    gap = banded("Summed gap", own, curves["gap_total"])
+    return [
+        Panel(
+            "error",
+            "Regret against the best expert",
+            "In total so far",
+            (*regrets, *bounds),
+            wide,
+            warning,
+            fit_range(regrets, 0),
+            "count",
+        ),
+        Panel(
+            "regret",
+            "The experts' weights",
+            "The leaders, under the first seed",
+            tuple(weights),
+            (-0.02, 1.02),
+            unit="share",
+        ),
+        Panel(
+            "regret",
+            "Rate of abstention",
+            "It abstains as much as the experts disagree",
+            rates,
+            (-0.02, 1.02),
+            unit="share",
+        ),
+        Panel(
+            "regret",
+            "The abstention gap",
+            "It never rises, which is what proves the bound by cost",
+            (gap,),
+            fit_range([gap], 0),
+            unit="count",
+        ),
+    ]

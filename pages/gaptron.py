@@ -1,0 +1,57 @@
+"""Gaptron's seven settings: their bounds, why they work, and how regret grows."""
+
+from typing import Any
+
+import streamlit as st
+
+from labelshift.lab.gaptron_run import Outcome, run_trial
+from labelshift.plots.lab_panels import gaptron_panels
+from labelshift.ui import gaptron_sections, lab_controls, player
+from labelshift.ui.jobs import steps_of
+from labelshift.ui.lesson_cards import show_lesson
+from labelshift.ui.pickers import bundle_title
+from labelshift.ui.text import literal
+
+with st.sidebar:
+    trial = lab_controls.trial_controls()
+job = player.own_job("gaptron-job", trial, lambda: steps_of(lambda: run_trial(trial)))
+
+
+def content(outcome: Outcome) -> dict[str, Any]:
+    """What the player draws."""
+    plane = {"plane": player.plane_content(outcome)} if outcome.trial.stream == "plane" else {}
+    return player.panel_content(outcome.marks, gaptron_panels(outcome)) | plane
+
+
+with st.container(horizontal=True, vertical_alignment="center", key="heading"):
+    st.title("Gaptron", anchor=False, width="content")
+    stream = bundle_title(trial.source[0].id) if trial.source else "A synthetic stream"
+    feedback = "only right or wrong" if trial.setting.bandit else "every label"
+    st.caption(f"{literal(stream)}; Gaptron is told {feedback}", width="stretch")
+with st.container():
+    show_lesson("gaptron")
+lab_controls.setting_controls()
+player.show_player(job, content)
+
+# The last finished outcome stays up meanwhile, so that the page does not jump under the slider.
+if job.finished or job.error or job.stopped:
+    st.session_state.outcome = job.result if job.finished else None
+outcome = st.session_state.get("outcome")
+with st.container():
+    if outcome:
+        st.subheader("What to notice", anchor=False)
+        st.markdown("\n".join(f"- {sentence}" for sentence in gaptron_sections.notices(outcome)))
+st.subheader("Why it works", anchor=False)
+st.markdown(
+    "A surrogate loss overstates a mistake. Gaptron guesses at random just where that slack can pay "
+    "for its steps; what is left over is the **surrogate gap**. While no gap is above zero, the "
+    "allowance bounds the regret. Raise the step until the gap crosses zero.",
+    width=900,
+)
+with st.container(width=480):
+    lab_controls.step_slider()
+with st.container():
+    if outcome:
+        gaptron_sections.show_gaps(outcome)
+        gaptron_sections.show_table(outcome)
+        gaptron_sections.show_scaling(outcome.trial.row)
