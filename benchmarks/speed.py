@@ -10,6 +10,7 @@ from itertools import chain
 
 import labelshift as ls
 from benchmarks.browser import find_chromium
+from benchmarks.gaptron import speed_ups
 from benchmarks.live import measure_live
 from benchmarks.yardstick import authors_bundle, measure_unit, report
 from labelshift.checks.common import LOSSES, Sampling
@@ -61,6 +62,10 @@ def main() -> int:
     print(f"U = {1000 * unit:.3f} ms on {bundle.id}")
     timings = chain(learner_seconds(bundle), check_seconds(bundle))
     met = [report(work, seconds / unit, target) for work, seconds, target in timings]
+    ratios = speed_ups()
+    listed = ", ".join(f"{ratio:.0f}" for ratio in ratios.values())
+    print(f"Gaptron's rows 1 to 7, times a plain NumPy loop: {listed}   target 50")
+    met.append(min(ratios.values()) >= 50)
     if find_chromium() is None:
         print("Chromium is not installed, so the app was not measured.")
     else:

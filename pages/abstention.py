@@ -1,6 +1,5 @@
 """AdaHedge with the right to abstain."""
 
-import numpy as np
 import streamlit as st
 
 from labelshift.lab.abstention import ERROR_RATES, run_abstention
@@ -25,7 +24,8 @@ if jury.models:
     experts = f"{len(names)} models of {dataset_title(bundles[0].id)}, on {first} against {second}"
 else:
     names = [f"Expert {number + 1}" for number in range(jury.n_experts)]
-    experts = f"{len(names)} simulated experts, who err on {ERROR_RATES[0]:.0%} up to {ERROR_RATES[1]:.0%}"
+    rates = " up to ".join(f"{rate:.0%}" for rate in ERROR_RATES)
+    experts = f"{len(names)} simulated experts, who err on {rates}"
 
 with st.container(horizontal=True, vertical_alignment="center", key="heading"):
     st.title("Abstention", anchor=False, width="content")
@@ -57,7 +57,8 @@ if job.finished and (hearing := job.result):
     tighter = "variance" if report["bound"] == report["variance_bound"] else "cost"
     st.subheader("What to notice", anchor=False)
     st.markdown(
-        f"- Regret ends at **{report['regret']:,.1f}**, against **{report['adahedge_regret']:,.1f}** "
+        f"- Regret ends at **{report['regret']:,.1f}**, against "
+        f"**{report['adahedge_regret']:,.1f}** "
         "for plain AdaHedge on the same advice.\n"
         f"- Its bound is **{report['bound']:,.1f}**; here the one by {tighter} is the tighter.\n"
         f"- It abstains in **{report['abstention_rate']:.1%}** of the rounds."

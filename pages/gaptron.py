@@ -43,9 +43,9 @@ with st.container():
         st.markdown("\n".join(f"- {sentence}" for sentence in gaptron_sections.notices(outcome)))
 st.subheader("Why it works", anchor=False)
 st.markdown(
-    "A surrogate loss overstates a mistake. Gaptron guesses at random just where that slack can pay "
-    "for its steps; what is left over is the **surrogate gap**. While no gap is above zero, the "
-    "allowance bounds the regret. Raise the step until the gap crosses zero.",
+    "A surrogate loss overstates a mistake. Gaptron guesses at random just where that slack "
+    "can pay for its steps; what is left over is the **surrogate gap**. While no gap is above "
+    "zero, the allowance bounds the regret. Raise the step until the gap crosses zero.",
     width=900,
 )
 with st.container(width=480):

@@ -12,9 +12,11 @@ from labelshift.data.bundle import make_bundle
 from labelshift.data.bundle_file import write_bundle
 from labelshift.experiment.deployment import deploy
 from labelshift.experiment.trajectory import parse_trajectory
+from labelshift.learners.bounds import latex_number
 from labelshift.plots.panels import race_panels
 from labelshift.ui import links
 from labelshift.ui.experiment import LEARNERS, Experiment
+from labelshift.ui.lessons import LESSONS
 from tests import samples, twins
 
 SMALL = Experiment("gaussian-mixture/exact").changed(n_rounds=2_000)
@@ -36,8 +38,9 @@ def visit(tmp_path):
 
 def settled(app):
     app.run()
-    while "job" in app.session_state and app.session_state.job.running:
-        app.session_state.job.watch(1)
+    for name in ("job", "gaptron-job", "abstention-job"):
+        while name in app.session_state and app.session_state[name].running:
+            app.session_state[name].watch(1)
     app.run()
     assert not app.exception
     assert app.sidebar.selectbox[0].label == "Dataset"
@@ -72,10 +75,10 @@ def test_the_race_page_shows_the_numbers_of_the_python_call(visit):
     assert [cell.split()[0] for cell in table["Error"]] == [f"{e:.2%}" for e in expected.error]
     assert table["Is told"].tolist() == expected.feedback.tolist()
     assert "says nothing" in table["Bound"]["FTH"]
-    assert len(app.latex) == 5
+    assert len(app.latex) == 10
     panels = component(app, 1)["race"]["panels"]
     assert all(panel["series"][0]["band"] for panel in panels)
-    assert len(panels) == 1 + 5 + 1
+    assert len(panels) == 1 + 10 + 1
 
 
 def test_a_changed_step_redraws_the_bound(visit):
@@ -124,3 +127,31 @@ def test_a_damaged_bundle_gets_a_message_and_the_others_still_work(visit, home):
 def test_a_drawing_for_another_dataset_in_a_link_gets_a_message(visit):
     drawing = parse_trajectory({"times": [0], "priors": [[0.5, 0.5]]})
     assert "has 2 classes" in visit("data", SMALL.changed(shift=drawing)).error[0].value
+
+
+@pytest.mark.parametrize("key", [key for key in LESSONS if LESSONS[key].page == "gaptron"])
+def test_the_controls_can_show_every_gaptron_lesson(visit, key):
+    app = visit("gaptron")
+    app.session_state.gaptron = trial = LESSONS[key].experiment
+    table = settled(app).table[0].value
+    outcome = app.session_state["gaptron-job"].result
+    assert outcome.trial == app.session_state.gaptron == trial
+    assert len(table) == 7
+    assert latex_number(outcome.report()["step_size"]) in table["Step η"][trial.row - 1]
+
+
+@pytest.mark.parametrize(
+    ("page", "label", "choice", "n_series"),
+    [
+        ("gaptron", "Stream", "real", 3),
+        ("gaptron", "Stream", "adversarial", 3),
+        ("abstention", "Experts", True, 4),
+    ],
+)
+def test_the_lab_runs_on_other_streams(visit, page, label, choice, n_series):
+    app = visit(page, Experiment("letter/logistic"))
+    before = component(app, 0)["race"]["panels"][0]["series"]
+    next(box for box in app.selectbox if box.label == label).set_value(choice)
+    series = component(settled(app), 0)["race"]["panels"][0]["series"]
+    assert len(series) == n_series
+    assert series[0]["values"] != before[0]["values"]

@@ -10,7 +10,7 @@ from labelshift.learners.roster import ENTRANTS, Briefing, Feedback, find_entran
 from tests import samples, twins
 
 N_ROUNDS = 120
-NAMES = [*ENTRANTS, "window:7"]
+NAMES = [*ENTRANTS, "window:7", "gaptron:1", "gaptron:4", "gaptron:7"]
 DEPLOYMENT = deploy(samples.bundle(n_classes=4, unbalanced=True), "temperature")
 CLASSIFIER, POOL = DEPLOYMENT.classifier, DEPLOYMENT.pool("test")
 SCHEDULE = named_schedule("periodic:40", 4, (0, 3), N_ROUNDS, seed=0)

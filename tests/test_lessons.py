@@ -1,12 +1,15 @@
 """Each lesson's two sentences, for its own seeds and for others."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import labelshift as ls
 from labelshift.experiment.race import Race
+from labelshift.lab.abstention import run_abstention
+from labelshift.lab.gaptron_run import run_trial
 from labelshift.ui import links
 from labelshift.ui.lessons import LESSONS
 
@@ -72,13 +75,85 @@ def empty(run):
     assert run.error["fth"] < run.error["ogd"]
 
 
+def tried(trial, **settings):
+    return list(run_trial(replace(trial, **settings)))[-1]
+
+
+def mistakes(outcome, rounds):
+    return np.interp(rounds, outcome.marks, outcome.by_seed("expected_mistakes").mean(axis=0))
+
+
+@claim
+def stop(trial):
+    short, long = tried(trial), tried(trial, n_rounds=100_000)
+    assert mistakes(short, 500) > 0.9 * long.final("expected_mistakes")
+    assert np.ptp(short.by_seed("allowance")) == 0
+
+
+@claim
+def exact(trial):
+    outcome = tried(trial)
+    assert 1 <= outcome.final("mistake_bound") / outcome.final("expected_mistakes") < 1.06
+
+
+@claim
+def slower(trial):
+    outcome = tried(trial)
+    assert mistakes(outcome, 200) == pytest.approx(0.9 * 200)
+    assert outcome.final("expected_mistakes") > 10 * tried(trial, row=3).final("expected_mistakes")
+
+
+@claim
+def noise(trial):
+    regret = tried(trial).by_seed("regret")[0, 49::50]
+    assert (np.diff(regret, prepend=0) < 0).all()
+
+
+@claim
+def root(trial):
+    outcome, longer = tried(trial), tried(trial, n_rounds=10 * trial.n_rounds)
+    pieces = np.diff(mistakes(outcome, np.linspace(0.2, 1, 5) * trial.n_rounds))
+    assert np.ptp(pieces) < 0.05 * pieces.mean()
+    assert 2.8 < longer.final("expected_mistakes") / outcome.final("expected_mistakes") < 3.5
+
+
+@claim
+def working(trial):
+    outcome = tried(trial)
+    assert mistakes(outcome, 100_000) - mistakes(outcome, 20_000) < 0.06 * 80_000
+    assert (outcome.by_seed("regret").mean(0) < outcome.by_seed("allowance").mean(0)).all()
+    assert outcome.final("mistake_bound") < outcome.guessing[-1] / 4
+
+
+@claim
+def guessing(trial):
+    outcome = tried(trial)
+    assert outcome.final("expected_mistakes") == pytest.approx(outcome.guessing[-1])
+    assert (outcome.by_seed("mistake_bound") > outcome.guessing).all()
+
+
+@claim
+def misprint(trial):
+    printed, proved = tried(trial).report(), tried(trial, printed=False).report()
+    assert printed["regret"] > printed["closed_form_bound"] > 3 * proved["regret"]
+
+
+@claim
+def abstain(jury):
+    cheap, dear = (list(run_abstention(j))[-1].report() for j in (jury, replace(jury, cost=0.5)))
+    assert cheap["regret"] < 0 < cheap["adahedge_regret"]
+    assert dear["regret"] == pytest.approx(dear["adahedge_regret"])
+
+
 @pytest.mark.parametrize("seed", [0, 100])
 @pytest.mark.parametrize("key", LESSONS)
 def test_the_claim_holds(key, seed):
-    CLAIMS[key](Run(LESSONS[key].experiment.changed(seed=seed)))
+    setup, is_race = LESSONS[key].experiment, LESSONS[key].page == "race"
+    CLAIMS[key](Run(setup.changed(seed=seed)) if is_race else replace(setup, seed=seed))
 
 
 @pytest.mark.parametrize("lesson", LESSONS.values(), ids=LESSONS)
-def test_a_lesson_has_two_sentences_and_can_be_linked(lesson):
+def test_a_lesson_has_two_sentences_and_a_race_can_be_linked(lesson):
     assert len(re.findall(r"\.( |$)", lesson.notice)) == 2
-    assert links.decode(links.encode(lesson.experiment)) == lesson.experiment
+    if lesson.page == "race":
+        assert links.decode(links.encode(lesson.experiment)) == lesson.experiment

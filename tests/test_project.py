@@ -32,7 +32,10 @@ def test_a_python_example_runs(code, tmp_path, monkeypatch, capsys):
 
 
 @pytest.mark.parametrize(
-    "line", re.findall(r"^labelshift (?:race|list|check).*", "".join(examples("sh")), re.MULTILINE)
+    "line",
+    re.findall(
+        r"^labelshift (?:race|list|check|gaptron|abstain).*", "".join(examples("sh")), re.MULTILINE
+    ),
 )
 def test_a_command_example_runs(line, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -40,3 +43,13 @@ def test_a_command_example_runs(line, cli, tmp_path, monkeypatch):
     status, out, err = cli(*shlex.split(line, comments=True)[1:])
     assert (status, err) == (0, "")
     assert out
+
+
+def test_the_map_names_code_and_tests_that_exist():
+    references = re.findall(r"`([\w/]+\.py)::(\w+)`", (ROOT / "docs/map.md").read_text("utf-8"))
+    assert len(references) > 40
+    for file, name in references:
+        source = (ROOT / ("tests" if file.startswith("test_") else "labelshift") / file).read_text(
+            "utf-8"
+        )
+        assert re.search(rf"(def|class) {name}\b", source), name

@@ -67,25 +67,3 @@ def descent(classifier, posteriors, gradient, step_size):
         stepped = path[-1] - step_size * gradient(classifier.validation, path[-1], mix)
         path.append(project(stepped, classifier.source_prior / 10))
     return np.array(path)
-
-
-def gaptron(weights, inputs, labels, guesses, step_size, exploration, bandit):
-    """Smooth hinge with labels, or bandit hinge. Returns W and the chances of a mistake."""
-    weights, chances, n_classes = weights.copy(), [], len(weights)
-    units = np.eye(n_classes)
-    for x, label, guess in zip(inputs, labels, guesses, strict=True):
-        scores = weights @ x
-        top, lead = scores.argmax(), np.diff(np.sort(scores)[-2:])[0]
-        rival = np.where(np.arange(n_classes) == label, -np.inf, scores).argmax()
-        if bandit:
-            gap_map = 0 if lead > 1 / n_classes else 1 - lead
-            slope = 0 if top == label and lead > 1 / n_classes else 1
-        else:
-            gap_map = (1 - min(1, lead)) ** 2
-            slope = 2 * np.clip(1 - scores[label] + scores[rival], 0, 1)
-        guessing = max(gap_map, exploration)
-        play = (1 - guessing) * units[top] + guessing / n_classes
-        chances.append(1 - play[label])
-        importance = (guess == label) / play[label] if bandit else 1
-        weights -= step_size * importance * slope * np.outer(units[rival] - units[label], x)
-    return weights, np.array(chances)

@@ -169,7 +169,7 @@ def _run_seed(trial: Trial, seed: int, marks: Ints) -> Iterator[Run | float]:
         comparator = fit_comparator(state, inputs, labels, uses, trial.ball, setting.bandit)
     losses = comparator_losses(comparator, inputs, labels, state.loss)[rows] * charged
     sums["comparator_loss"] = np.add.reduceat(losses, starts)
-    totals = {name: np.cumsum(values) for name, values in sums.items()}
+    totals: dict[str, Floats] = {name: np.cumsum(values) for name, values in sums.items()}
     distance = float(np.linalg.norm(comparator - examples.start))
     exploring = state.exploration * (1 - 1 / scale.n_classes)
     totals["allowance"] = distance**2 / (2 * state.step_size) + exploring * marks

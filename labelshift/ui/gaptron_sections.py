@@ -24,8 +24,8 @@ def notices(outcome: Outcome) -> list[str]:
     regret, closed = report["regret"], report["closed_form_bound"]
     sentences = [
         f"Gaptron makes **{report['expected_mistakes']:,.1f}** expected mistakes. The comparator "
-        f"loses {report['comparator_loss']:,.1f}, which leaves a regret of **{regret:,.1f}** against "
-        f"a bound of **{_total(report['bound'])}**."
+        f"loses {report['comparator_loss']:,.1f}, which leaves a regret of **{regret:,.1f}** "
+        f"against a bound of **{_total(report['bound'])}**."
     ]
     if trial.setting.bandit:
         sentences.append(
@@ -37,8 +37,8 @@ def notices(outcome: Outcome) -> list[str]:
         )
     if outcome.has_positive_gaps:
         sentences.append(
-            f"Some gaps are positive, by up to {outcome.max_gap:.3g}, so the proof fails. The drawn "
-            "bound adds their measured sum where that is positive."
+            f"Some gaps are positive, by up to {outcome.max_gap:.3g}, so the proof fails. The "
+            "drawn bound adds their measured sum where that is positive."
         )
     if trial.printed:
         verdict = "**passes**" if regret > closed else "stays under"
@@ -85,7 +85,8 @@ def show_table(outcome: Outcome) -> None:
     st.table(pd.DataFrame(rows), border="horizontal", hide_index=True)
     st.caption(
         f"K = {scale.n_classes}, X = {scale.input_bound:g}, D = {scale.radius:,g}, "
-        f"T = {scale.n_rounds:,} and B = KXD. This run's comparator lies u = {outcome.distance:,.4g} "
+        f"T = {scale.n_rounds:,} and B = KXD. This run's comparator lies u = "
+        f"{outcome.distance:,.4g} "
         "from the start. A number without a formula is the table's misprinted constant, or belongs "
         "to an exploration capped at 1."
         + " With a warm start, row 4 has D + |W₁| in its exponentials." * (trial.source is not None)
@@ -126,7 +127,8 @@ def show_gaps(outcome: Outcome) -> None:
     show_chart(histogram, "The histogram of every round's gap", key="gaps")
     with st.expander("The formulas", type="compact"):
         st.latex(
-            r"\text{gap} = (1-a)\,[\text{top} \ne y] + a\,\tfrac{K-1}{K} - \ell + \tfrac{\eta}{2} \lVert g \rVert^2 w"
+            r"\text{gap} = (1-a)\,[\text{top} \ne y] + a\,\tfrac{K-1}{K} - \ell + "
+            r"\tfrac{\eta}{2} \lVert g \rVert^2 w"
         )
         st.latex(
             r"M_t \le L_t(U) + \underbrace{\frac{u^2}{2\eta} + \gamma\,t\,\frac{K-1}{K}}_{\text{allowance}} "
@@ -135,9 +137,9 @@ def show_gaps(outcome: Outcome) -> None:
         st.write(
             r"Gaptron guesses uniformly with probability $\max(a, \gamma)$, where $a$ is the gap "
             r"map. $\ell$ is the surrogate loss and $g$ its gradient; $w$ is 1, or for a "
-            "bandit one over the chance of guessing the label. $M_t$ sums the expected mistakes, and $L_t(U)$ "
-            "the comparator's loss. The curves are for an input of length $X$, with the other "
-            "classes tied for second place."
+            "bandit one over the chance of guessing the label. $M_t$ sums the expected mistakes, "
+            "and $L_t(U)$ the comparator's loss. The curves are for an input of length $X$, with "
+            "the other classes tied for second place."
         )
 
 

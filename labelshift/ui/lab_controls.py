@@ -25,7 +25,7 @@ _SPREADS = (0.68, 0.6, 0.45, streams.STANDARD_SPREAD, 0.1)
 _NOISES = (0.0, 0.01, 0.05, 0.1, 0.2, 0.5)
 _RADII = (0.5, 1.0, 2.0, 3.0, 5.0, 7.0, 10.0, 20.0, 100.0, 1e3, 1e4)
 _LENGTHS = (0.001, 0.01, 0.1, 1.0, 10.0)
-_STEP_SCALES = (0.25, 0.5, 1.0, 1.5, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0, 128.0)
+_STEP_SCALES = (0.25, 0.5, 1.0, 1.5, 2.0, 4.0, 8.0, 32.0, 128.0, 512.0, 2048.0, 8192.0)
 
 
 def change(page: str, **settings: Any) -> None:
@@ -49,9 +49,9 @@ def trial_controls() -> Trial:
         "Stream",
         list(_STREAMS),
         format_func=_STREAMS.__getitem__,
-        help="All but the last are synthetic, and ignore the dataset above. The adversary shows, of "
-        f"{streams.N_CANDIDATES} random candidates, the one on which a Gaptron with labels has its "
-        "smallest margin.",
+        help="All but the last are synthetic, and ignore the dataset above. The adversary "
+        f"shows, of {streams.N_CANDIDATES} random candidates, the one on which a Gaptron with "
+        "labels has its smallest margin.",
         **state.widget("gaptron-stream", "real" if is_real else trial.stream, _choose_stream),
     )
     if not is_real:
@@ -120,14 +120,14 @@ def setting_controls() -> None:
         if trial.row == 2:
             st.toggle(
                 "Gate the comparator's loss",
-                help="It then pays only in the rounds in which Gaptron had a loss. That is tighter.",
+                help="It then pays only in the rounds in which Gaptron had a loss.",
                 **tied("gaptron", "gated"),
             )
 
 
 def step_slider() -> None:
     """The step size, as a multiple of the chosen constants'."""
-    _slider("Step size η", _STEP_SCALES, "gaptron", "step_scale", "{:g} \u00d7")
+    _slider("Step size η", _STEP_SCALES, "gaptron", "step_scale", "{:,g} \u00d7")
 
 
 def jury_controls() -> Jury:
