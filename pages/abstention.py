@@ -60,7 +60,8 @@ if job.finished and (hearing := job.result):
         f"- Regret ends at **{report['regret']:,.1f}**, against "
         f"**{report['adahedge_regret']:,.1f}** "
         "for plain AdaHedge on the same advice.\n"
-        f"- Its bound is **{report['bound']:,.1f}**; here the one by {tighter} is the tighter.\n"
+        f"- With abstention the bound is **{report['bound']:,.1f}**; here the one by {tighter} "
+        f"is the tighter.\n"
         f"- It abstains in **{report['abstention_rate']:.1%}** of the rounds."
     )
     colour = learner_pen("abstention").colour

@@ -25,7 +25,11 @@ def content(outcome: Outcome) -> dict[str, Any]:
 
 with st.container(horizontal=True, vertical_alignment="center", key="heading"):
     st.title("Gaptron", anchor=False, width="content")
-    stream = bundle_title(trial.source[0].id) if trial.source else "A synthetic stream"
+    stream = "A synthetic stream"
+    if trial.source:
+        bundle, shift = trial.source[0], trial.source[1].shift
+        name = shift if isinstance(shift, str) else "drawn"
+        stream = f"{bundle_title(bundle.id)}, under the Race page's {name} shift"
     feedback = "only right or wrong" if trial.setting.bandit else "every label"
     st.caption(f"{literal(stream)}; Gaptron is told {feedback}", width="stretch")
 with st.container():
@@ -37,7 +41,7 @@ player.show_player(job, content)
 if job.finished or job.error or job.stopped:
     st.session_state.outcome = job.result if job.finished else None
 outcome = st.session_state.get("outcome")
-with st.container():
+with st.container(key="notices"):
     if outcome:
         st.subheader("What to notice", anchor=False)
         st.markdown("\n".join(f"- {sentence}" for sentence in gaptron_sections.notices(outcome)))
@@ -50,8 +54,10 @@ st.markdown(
 )
 with st.container(width=480):
     lab_controls.step_slider()
-with st.container():
+with st.container(key="gaps-and-table"):
     if outcome:
         gaptron_sections.show_gaps(outcome)
         gaptron_sections.show_table(outcome)
         gaptron_sections.show_scaling(outcome.trial.row)
+if job.running:
+    st.html("<style>.st-key-notices, .st-key-gaps-and-table { opacity: 0.4; }</style>")

@@ -28,14 +28,14 @@ with st.container(horizontal=True, vertical_alignment="center", key="heading"):
 # These containers hold their places, so that the editor and the player are never rebuilt.
 with st.container():
     show_lesson("race")
-trajectory = current_trajectory(deployment)
+acknowledged, trajectory = state.visit().acknowledged, current_trajectory(deployment)
 with st.container(key="shift", gap="xsmall"):
     with st.container(horizontal=True, vertical_alignment="center", key="presets"):
         show_presets()
         st.space("stretch")
         dialogs.button("Table", ":material/table:", keyframes.show_table)
         dialogs.button("File", ":material/swap_vert:", keyframes.show_file)
-    show_editor(deployment, trajectory)
+    show_editor(deployment, trajectory, acknowledged)
 with_mix = folded or trajectory.repeat > 1
 show_player(job, lambda standings: race_content(standings, with_mix), with_mix, fill_screen=folded)
 

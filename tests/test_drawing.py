@@ -10,6 +10,7 @@ from labelshift.experiment.trajectory import parse_trajectory
 from labelshift.ui.drawing import History, as_trajectory
 from labelshift.ui.experiment import SHIFTS, check_keyframes
 from labelshift.ui.keyframes import as_table, from_table
+from labelshift.ui.visit import Visit
 
 BEFORE = parse_trajectory({"times": [0, 1], "priors": [[0.4, 0.2, 0.4], [0, 1, 0]], "repeat": 2})
 
@@ -57,3 +58,19 @@ def test_the_table_refuses_what_is_no_distribution():
         from_table(table, BEFORE)
     with pytest.raises(ls.InputError, match="at least one"):
         from_table(table[:0], BEFORE)
+
+
+def test_edits_that_arrive_again_or_too_late_are_made_once_or_not_at_all():
+    visit = Visit()
+    visit.choose_bundle("gaussian-mixture/exact")
+    draw = {"number": 1, "dataset": visit.dataset, "action": "draw", "curve": BEFORE.document()}
+    undo = {"number": 2, "dataset": visit.dataset, "action": "undo"}
+    for outbox in ([draw], [draw], [draw, undo], [draw, undo]):
+        visit.apply_edits(outbox)
+    assert (visit.experiment.settings.shift, list(visit.history.future)) == (
+        "periodic:1000",
+        [BEFORE],
+    )
+    visit.choose_bundle("letter/logistic")
+    visit.apply_edits([draw | {"number": 3}])
+    assert (visit.acknowledged, visit.experiment.settings.shift) == (3, "periodic:1000")

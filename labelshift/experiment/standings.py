@@ -64,6 +64,11 @@ class Lane:
                 f"The run met a gradient of length {self.bound.largest_gradient:.4g}, above the "
                 f"estimate L = {self.bound.lipschitz:.4g}. The bound uses the larger one."
             )
+        if isinstance(self.bound, GaptronBound) and self.bound.squared_distance == 0:
+            remarks.append(
+                "The step is too small to learn anything, so the comparator is the starting "
+                "weights themselves. The bound is small only because it promises nothing more."
+            )
         if isinstance(self.bound, GaptronBound) and self.bound.gap_total is not None:
             remarks.append(
                 "The step is above the theory's, so the surrogate gaps may be positive. The bound "

@@ -34,7 +34,10 @@ class Scale(NamedTuple):
 
 @dataclass(frozen=True)
 class Setting:
-    """One row, with its formulas in LaTeX. `misprint` says how the paper's table differs."""
+    """One row, with its formulas in LaTeX.
+
+    `misprint` says how the paper's table differs, and `printed_formulas` are its eta and gamma.
+    """
 
     row: int
     title: str
@@ -45,6 +48,7 @@ class Setting:
     exploration_formula: str
     bound_formula: str
     misprint: str = ""
+    printed_formulas: tuple[str, str] | None = None
 
     @property
     def projects(self) -> bool:
@@ -95,6 +99,11 @@ class Setting:
         }[self.row]
 
 
+def is_out_of_range(scale: Scale) -> bool:
+    """Whether row 4's true step is smaller, and its bound larger, than the numbers given."""
+    return _growth(scale) == math.exp(_LARGEST_EXPONENT)
+
+
 def _growth(scale: Scale) -> float:
     exponent = 2 * (scale.radius + scale.start_norm) * scale.input_bound
     return math.exp(min(exponent, _LARGEST_EXPONENT))
@@ -118,8 +127,9 @@ SETTINGS = {
         ),
         Setting(
             3, "Smooth hinge", Loss.SMOOTH_HINGE, False, 3, r"\frac{1}{4KX^2}", "0", "2KX^2u^2",
-            "The table's step is twice the proof's. From zero weights, the first gap is then +1/K. "
-            "Its final bound survives all the same.",
+            "The table's step is twice the proof's. At zero weights, an input of length X then has "
+            "a gap of +1/K. The final bound survives all the same.",
+            (r"\frac{1}{2KX^2}", "0"),
         ),
         Setting(
             4, "Bandit logistic, no exploration", Loss.LOGISTIC, True, 4,
@@ -129,7 +139,8 @@ SETTINGS = {
             5, "Bandit logistic", Loss.LOGISTIC, True, 4,
             r"\frac{\gamma \ln 2}{2K^2X^2}", r"\frac{B}{\sqrt{T \ln 2}}", r"2B\sqrt{T / \ln 2}",
             "The table's exploration lacks the factor D. With a large D the learner then explores "
-            "and steps far too little, and its regret can pass the printed bound.",
+            "and steps far too little, and its regret can exceed the printed bound.",
+            (r"\frac{\gamma \ln 2}{2K^2X^2}", r"KX\sqrt{2 / T}"),
         ),
         Setting(
             6, "Bandit hinge", Loss.HINGE, True, 5,
@@ -140,6 +151,7 @@ SETTINGS = {
             r"\frac{\gamma}{4K^2X^2}", r"B\sqrt{2 / T}", r"2B\sqrt{2T}",
             "The table's step and exploration are both too large. Gaps turn positive once the "
             "exploration is above 1/2, or above 0.343 with two classes.",
+            (r"\frac{\gamma}{2K^2X^2}", r"2B / \sqrt{T}"),
         ),
     )
 }  # fmt: skip

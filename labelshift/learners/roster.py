@@ -194,7 +194,7 @@ def _gaptron_entrant(name: str, row: str) -> Entrant:
     setting = SETTINGS[int(row)]
     return Entrant(
         name,
-        f"Gaptron {row}",
+        f"Gaptron {row}: {setting.title.lower().removesuffix(', no exploration')}",
         Feedback.BANDIT if setting.bandit else Feedback.LABELS,
         f"Row {row} of Gaptron's seven settings: {setting.title.lower()}.",
         partial(_gaptron, row=setting.row),

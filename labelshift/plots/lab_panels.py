@@ -8,7 +8,7 @@ from labelshift.lab.abstention import Hearing
 from labelshift.lab.gaptron_run import Outcome
 from labelshift.lab.trial import BASELINES
 from labelshift.plots.panels import Panel, Series, banded, fit_range
-from labelshift.plots.style import CLASS_COLOURS, GREY, VIOLATION, Pen, learner_pen
+from labelshift.plots.style import CLASS_COLOURS, GREY, Pen, learner_pen
 
 _ABSTAINER = learner_pen("abstention").colour
 
@@ -33,15 +33,15 @@ def gaptron_panels(outcome: Outcome) -> list[Panel]:
         1,
     )
     is_empty = ceiling.values >= guessing.values
-    warning = "The bound says nothing: it lies above the guessing line" if is_empty[-1] else ""
+    warning = "The allowance says nothing: it allows more than guessing" if is_empty[-1] else ""
     if is_empty.mean() > 0.1 and not is_empty[-1]:
         warning = f"Until round {outcome.marks[is_empty][-1]:,}, the bound allows guessing"
 
     regret = banded("Regret", Pen(colour), outcome.by_seed("regret"))
     bounds = [banded(allowance, Pen(colour, "dash"), outcome.by_seed("bound"))]
-    if trial.printed:
+    if trial.printed or trial.row >= 5:
         printed = np.full(len(outcome.marks), report["closed_form_bound"])
-        bounds.append(Series("The table's bound at T", Pen(VIOLATION, "dot"), printed))
+        bounds.append(Series("The table's bound at T", Pen(GREY, "dashdot"), printed))
     reachable = [line.values[-1] for line in bounds if line.values[-1] <= guessing.values[-1]]
     wide, close = fit_range([regret], 0, *reachable), fit_range([regret], 0)
     note = "Expected mistakes minus the comparator's loss"
@@ -85,16 +85,17 @@ def abstention_panels(hearing: Hearing, expert_names: Sequence[str]) -> list[Pan
         else Series("", Pen(GREY), hearing.weights[:, i])
         for rank, i in enumerate(leaders[:12])
     ]
-    rates = (
-        banded("Abstains", own, curves["abstention"]),
-        Series("Cost", Pen(GREY, "dash"), curves["cost"][0]),
-    )
+    widths = np.diff(hearing.marks, prepend=0)
+    so_far = np.cumsum(curves["abstention"] * widths, axis=1) / hearing.marks
+    rates = [Series("", own, curves["abstention"].mean(axis=0)), banded("So far", own, so_far)]
+    if hearing.jury.varying:
+        rates.append(Series("Cost", Pen(GREY, "dash"), curves["cost"][0]))
     gap = banded("Summed gap", own, curves["gap_total"])
     return [
         Panel(
             "error",
             "Regret against the best expert",
-            "In total so far",
+            "In total so far; the bounds are for the learner that abstains",
             (*regrets, *bounds),
             wide,
             warning,
@@ -112,8 +113,8 @@ def abstention_panels(hearing: Hearing, expert_names: Sequence[str]) -> list[Pan
         Panel(
             "regret",
             "Rate of abstention",
-            "It abstains as much as the experts disagree",
-            rates,
+            "Thin line: lately. It follows the experts' disagreement, not the cost",
+            tuple(rates),
             (-0.02, 1.02),
             unit="share",
         ),

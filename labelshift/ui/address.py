@@ -10,6 +10,7 @@ from labelshift.experiment.trajectory import Trajectory
 from labelshift.ui import links, state
 from labelshift.ui.experiment import Experiment
 from labelshift.ui.text import show_error
+from labelshift.ui.visit import load
 
 
 def read(page: str) -> None:
@@ -18,7 +19,7 @@ def read(page: str) -> None:
     st.session_state.update(page=page, arrived=page != previous)
     if previous is None and (token := st.query_params.get(links.PARAMETER)) is not None:
         try:
-            state.open_experiment(_checked(links.decode(token)))
+            state.visit().open(_checked(links.decode(token)))
         except InputError as error:
             st.session_state.refused_link = state.experiment(), str(error)
 
@@ -48,7 +49,7 @@ def write() -> None:
 
 
 def _checked(linked: Experiment) -> Experiment:
-    deployment = deploy(state.load(linked.bundle_id), linked.settings.calibration)
+    deployment = deploy(load(linked.bundle_id), linked.settings.calibration)
     deployment.class_pair(linked.settings.classes)
     if isinstance(linked.settings.shift, Trajectory):
         linked.settings.shift.check_classes(deployment.bundle.n_classes)

@@ -21,6 +21,7 @@ from labelshift.ui import state
 from labelshift.ui.jobs import Job
 from labelshift.ui.pickers import bundle_title, distinct_labels
 from labelshift.ui.text import literal, show_error
+from labelshift.ui.visit import load
 
 POLL_SECONDS = 0.6
 FIRST_WAIT_SECONDS = 0.5
@@ -55,10 +56,10 @@ def choose_bundles() -> list[Bundle]:
         help="Each one adds a row, as in the paper's figures.",
         **state.widget("compare", chosen, lambda new: st.session_state.update(grid=new)),
     )
-    bundles = [state.load(current)]
+    bundles = [load(current)]
     for name in chosen:
         try:
-            bundles.append(state.load(name))
+            bundles.append(load(name))
         except InputError as error:
             with st.sidebar:
                 show_error(error)

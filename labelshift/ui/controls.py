@@ -69,14 +69,14 @@ def show_controls(deployment: Deployment) -> None:
 
 def _choose_learners(names: list[str]) -> None:
     if names:
-        state.change(learners=tuple(name for name in LEARNERS if name in names))
+        state.visit().change(learners=tuple(name for name in LEARNERS if name in names))
     else:
         st.toast("A race needs at least one learner.")
 
 
 def _choose_rounds(n_rounds: int) -> None:
     batch_size = min(state.experiment().settings.batch_size, batch_sizes(n_rounds)[-1])
-    state.change(n_rounds=n_rounds, batch_size=batch_size)
+    state.visit().change(n_rounds=n_rounds, batch_size=batch_size)
 
 
 def _show_pair(deployment: Deployment) -> None:
@@ -85,10 +85,10 @@ def _show_pair(deployment: Deployment) -> None:
 
     # Choosing the other one of the pair swaps the two.
     def choose_first(new: int) -> None:
-        state.change(classes=(new, first if new == second else second))
+        state.visit().change(classes=(new, first if new == second else second))
 
     def choose_second(new: int) -> None:
-        state.change(classes=(second if new == first else first, new))
+        state.visit().change(classes=(second if new == first else first, new))
 
     for label, value, apply in (("First", first, choose_first), ("Second", second, choose_second)):
         st.selectbox(

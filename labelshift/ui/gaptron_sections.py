@@ -9,9 +9,9 @@ from labelshift.lab.margins import margin_curves
 from labelshift.lab.trial import BASELINES, DEFAULT_RADIUS
 from labelshift.learners.bounds import latex_number
 from labelshift.learners.gaptron import POSITIVE_GAP
-from labelshift.learners.gaptron_settings import SETTINGS
+from labelshift.learners.gaptron_settings import SETTINGS, is_out_of_range
 from labelshift.plots import gaptron as plots
-from labelshift.plots.style import learner_pen
+from labelshift.plots.style import GREY, learner_pen
 from labelshift.ui import check_jobs
 from labelshift.ui.charts import show_chart
 from labelshift.ui.live import show_live
@@ -22,29 +22,29 @@ def notices(outcome: Outcome) -> list[str]:
     """What happened, in a few sentences of Markdown."""
     trial, report = outcome.trial, outcome.report()
     regret, closed = report["regret"], report["closed_form_bound"]
-    sentences = [
-        f"Gaptron makes **{report['expected_mistakes']:,.1f}** expected mistakes. The comparator "
-        f"loses {report['comparator_loss']:,.1f}, which leaves a regret of **{regret:,.1f}** "
-        f"against a bound of **{_total(report['bound'])}**."
-    ]
-    if trial.setting.bandit:
+    sentences = []
+    if trial.printed:
+        verdict = "**exceeds**" if regret > closed else "stays under"
         sentences.append(
-            "A bandit's bound is for the mean over its guesses, so one run may cross it."
+            f"The regret of {regret:,.1f} {verdict} the table's bound of **{_total(closed)}**. "
+            + (trial.setting.misprint or "In this row the table agrees with the proof.")
         )
+    sentences.append(
+        f"Gaptron makes **{report['expected_mistakes']:,.1f}** expected mistakes. The comparator, "
+        f"the best fixed weights in hindsight, loses {report['comparator_loss']:,.1f}. That leaves "
+        f"a regret of **{regret:,.1f}**; the theory's allowance for it is "
+        f"{_total(report['allowance'])}."
+    )
+    if trial.setting.bandit and trial.n_seeds == 1:
+        sentences.append("A bandit's bound is for the mean over its guesses; one run may cross it.")
     if report["exploration"] == 1:
-        sentences.append(
-            "The run is too short for these constants: Gaptron explores in every round."
-        )
+        sentences.append("The run is too short for these constants: it explores in every round.")
     if outcome.has_positive_gaps:
         sentences.append(
-            f"Some gaps are positive, by up to {outcome.max_gap:.3g}, so the proof fails. The "
-            "drawn bound adds their measured sum where that is positive."
-        )
-    if trial.printed:
-        verdict = "**passes**" if regret > closed else "stays under"
-        sentences.append(
-            (trial.setting.misprint or "In this row the table agrees with the proof.")
-            + f" Here the regret {verdict} the table's bound of {_total(closed)}."
+            f"Some gaps are positive, by up to {outcome.max_gap:.3g}, so the proof fails. A larger "
+            "step may well make fewer mistakes; what it loses is the promise. All the gaps sum to "
+            f"{_total(outcome.final('gap_total'))}, and the drawn bound adds that sum while it is "
+            "above zero."
         )
     if trial.baselines:
         rivals = (f"{BASELINES[name]} {total:,.1f}" for name, total in report["baselines"].items())
@@ -62,44 +62,44 @@ def show_table(outcome: Outcome) -> None:
     scale = scale._replace(radius=trial.radius or DEFAULT_RADIUS)
     rows = []
     for row, setting in SETTINGS.items():
-        is_misprinted = trial.printed and bool(setting.misprint)
-        gamma = setting.exploration(scale, trial.printed)
-        step = setting.step_size(scale, trial.printed)
-        bound = setting.final_bound(scale, outcome.distance)
-        stress = "**" * (row == trial.row)
+        step_formula, gamma_formula = setting.step_formula, setting.exploration_formula
+        if trial.printed and setting.printed_formulas:
+            step_formula, gamma_formula = setting.printed_formulas
+        gamma, step = (
+            setting.exploration(scale, trial.printed),
+            setting.step_size(scale, trial.printed),
+        )
+        bound, stress = setting.final_bound(scale, outcome.distance), "**" * (row == trial.row)
+        is_cut = row == 4 and is_out_of_range(scale)
+        if gamma == 1:
+            gamma_formula = rf"\min\big(1, {gamma_formula}\big)"
+        bound_formula = (
+            r"\text{with } \gamma = 1:\ \text{bound}"
+            if setting.exploration(scale) == 1
+            else setting.bound_formula
+        )
         rows.append(
             {
                 "Setting": f"{stress}{row}\\. {setting.title}{stress}",
-                "Step η": _filled(setting.step_formula, step, is_misprinted),
-                "Exploration \u03b3": _filled(
-                    setting.exploration_formula, gamma, (is_misprinted or gamma == 1)
-                )
-                if gamma
-                else "$0$",
-                "Regret bound at T": _filled(
-                    setting.bound_formula, bound, setting.exploration(scale) == 1
-                ),
+                "Step η": _filled(step_formula, "<" if is_cut else "=", step),
+                "Exploration \u03b3": _filled(gamma_formula, "=", gamma) if gamma else "$0$",
+                "Closed form at T": _filled(bound_formula, ">" if is_cut else "=", bound),
             }
         )
     st.subheader("The seven settings, for this run", anchor=False)
     st.table(pd.DataFrame(rows), border="horizontal", hide_index=True)
     st.caption(
         f"K = {scale.n_classes}, X = {scale.input_bound:g}, D = {scale.radius:,g}, "
-        f"T = {scale.n_rounds:,} and B = KXD. This run's comparator lies u = "
-        f"{outcome.distance:,.4g} "
-        "from the start. A number without a formula is the table's misprinted constant, or belongs "
-        "to an exploration capped at 1."
+        f"T = {scale.n_rounds:,} and B = KXD. Rows 1 to 3 use this run's comparator, which lies "
+        f"u = {outcome.distance:,.4g} from the start. Rows 4 to 7 are for any comparator within D, "
+        "so they can be larger than a run's own allowance."
         + " With a warm start, row 4 has D + |W₁| in its exponentials." * (trial.source is not None)
         + f" The run's own step is {trial.step_scale:g} times that shown." * (trial.step_scale != 1)
     )
 
 
-def _filled(formula: str, value: float, number_only: bool) -> str:
-    return (
-        f"${latex_number(value)}$"
-        if number_only
-        else rf"$\displaystyle {formula} = {latex_number(value)}$"
-    )
+def _filled(formula: str, relation: str, value: float) -> str:
+    return rf"$\displaystyle {formula} {relation} {latex_number(value)}$"
 
 
 def show_gaps(outcome: Outcome) -> None:
@@ -109,7 +109,7 @@ def show_gaps(outcome: Outcome) -> None:
     curves = margin_curves(run.state, run.scale, trial.setting.bandit)
     largest, n_positive = curves.gap.max(), int((run.gaps > POSITIVE_GAP).sum())
     st.markdown(
-        f"With $\\eta = {latex_number(run.state.step_size)}$ the gap "
+        f"With $\\eta = {latex_number(run.state.step_size)}$ this curve "
         + (
             f"**rises to {largest:.3g}**."
             if largest > POSITIVE_GAP
@@ -123,7 +123,9 @@ def show_gaps(outcome: Outcome) -> None:
         show_chart(plots.losses_figure(curves, colour), "The losses and the gap map, by margin")
     with right:
         show_chart(plots.gap_figure(curves, colour), "The surrogate gap, by margin", key="gap")
-    histogram = plots.rounds_figure(run.gaps, "Each round's surrogate gap", colour)
+    histogram = plots.rounds_figure(
+        run.gaps, "Each round's surrogate gap", GREY if trial.setting.bandit else colour
+    )
     show_chart(histogram, "The histogram of every round's gap", key="gaps")
     with st.expander("The formulas", type="compact"):
         st.latex(
@@ -131,8 +133,8 @@ def show_gaps(outcome: Outcome) -> None:
             r"\tfrac{\eta}{2} \lVert g \rVert^2 w"
         )
         st.latex(
-            r"M_t \le L_t(U) + \underbrace{\frac{u^2}{2\eta} + \gamma\,t\,\frac{K-1}{K}}_{\text{allowance}} "
-            r"+ \sum_{s \le t} \text{gap}_s"
+            r"M_t \le L_t(U) + \underbrace{\frac{u^2}{2\eta} + \gamma\,t\,\frac{K-1}{K}}"
+            r"_{\text{allowance}} + \sum_{s \le t} \text{gap}_s"
         )
         st.write(
             r"Gaptron guesses uniformly with probability $\max(a, \gamma)$, where $a$ is the gap "

@@ -16,7 +16,7 @@ from labelshift.experiment.trajectory import (
 )
 from labelshift.ui import dialogs, state
 from labelshift.ui.drawing import rebalanced
-from labelshift.ui.editor import adopt, current_trajectory
+from labelshift.ui.editor import current_trajectory
 from labelshift.ui.recipes import TRAJECTORY_FILE
 from labelshift.ui.text import show_error
 
@@ -45,7 +45,7 @@ def show_table() -> None:
         submitted = st.form_submit_button("Apply", type="primary")
     if submitted:
         try:
-            adopt(from_table(edited, trajectory), deployment)
+            state.visit().adopt(from_table(edited, trajectory))
         except InputError as error:
             show_error(error)
         else:
@@ -62,7 +62,7 @@ def show_file() -> None:
     upload = st.file_uploader("Or open one", type="json")
     if upload is not None:
         try:
-            adopt(decode_trajectory(upload.getvalue(), upload.name), deployment)
+            state.visit().adopt(decode_trajectory(upload.getvalue(), upload.name))
         except InputError as error:
             show_error(error)
         else:

@@ -13,12 +13,13 @@ from labelshift.lab.trial import BASELINES, DEFAULT_RADIUS, Trial
 from labelshift.learners.gaptron_settings import SETTINGS
 from labelshift.ui import state
 from labelshift.ui.experiment import MAX_SEEDS, ROUNDS
+from labelshift.ui.visit import load
 
 _STREAMS = {
-    "clusters": "Separable or noisy clusters",
+    "clusters": "Clusters",
     "adversarial": "Adversarial",
     "plane": "Two-dimensional",
-    "real": "The model above, under the Race's shift",
+    "real": "The model above",
 }
 _CLASSES = (2, 3, 4, 5, 6, 10, 20, 50, 100)
 _SPREADS = (0.68, 0.6, 0.45, streams.STANDARD_SPREAD, 0.1)
@@ -91,7 +92,7 @@ def trial_controls() -> Trial:
         return trial
     experiment = state.experiment()
     return replace(
-        trial, stream="clusters", source=(state.load(experiment.bundle_id), experiment.settings)
+        trial, stream="clusters", source=(load(experiment.bundle_id), experiment.settings)
     )
 
 
@@ -161,7 +162,7 @@ def jury_controls() -> Jury:
     others = [
         name for name in bundle_paths() if name.startswith(f"{dataset}/") and name != bundle.id
     ]
-    bundles = [bundle, *map(state.load, others)]
+    bundles = [bundle, *map(load, others)]
     calibration = deployment.classifier.calibration.method
     return replace(jury, models=models_of(bundles, pair if len(pair) == 2 else None, calibration))
 

@@ -43,7 +43,7 @@ def show_lesson(page: str) -> None:
 def _open(key: str, page: str = "") -> None:
     lesson, st.session_state.lesson = LESSONS[key], key
     if isinstance(lesson.experiment, Experiment):
-        state.open_experiment(lesson.experiment)
+        state.visit().open(lesson.experiment)
     else:
         st.session_state.update({lesson.page: lesson.experiment, f"{lesson.page}-real": False})
     if lesson.page == page:

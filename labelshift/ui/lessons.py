@@ -92,7 +92,7 @@ LESSONS = {
         "Mistakes stop",
         "What happens once the classes can be separated?",
         "Nearly all of Gaptron's mistakes come in the first few hundred rounds, and then the curve "
-        "goes flat. Its allowance does not grow with the rounds, so it had to.",
+        "goes flat. It had to: the allowance is constant, and the comparator loses very little.",
         Trial(row=3, n_rounds=2_000),
     ),
     "exact": Lesson(
@@ -106,8 +106,9 @@ LESSONS = {
         "Logistic is slower",
         "Does the choice of surrogate matter?",
         "Logistic Gaptron guesses uniformly until it is at least half sure, so at first it follows "
-        "the guessing line. It ends with over ten times the mistakes of the smooth hinge.",
-        Trial(row=1, n_rounds=100_000),
+        "the guessing line. Choose row 3, and the smooth hinge makes under a tenth of the "
+        "mistakes.",
+        Trial(row=1, n_rounds=10_000),
     ),
     "noise": Lesson(
         "Noise makes regret negative",
@@ -119,16 +120,16 @@ LESSONS = {
     "root": Lesson(
         "Square-root growth",
         "What does hearing only right or wrong cost?",
-        "A bandit must keep exploring, so within a run its mistakes rise in a straight line. It "
-        "explores less in a longer run: ten times the rounds bring only about three times the "
-        "mistakes.",
+        "A bandit must keep exploring, so within a run its mistakes rise in a straight line, "
+        "but it explores less in a longer run. Raise the rounds tenfold, and the mistakes only "
+        "about triple, as the log plot at the foot of the page shows.",
         Trial(row=6, n_classes=3, n_rounds=100_000, n_seeds=3, radius=2.0),
     ),
     "working": Lesson(
         "Bandit logistic at work",
         "Can the logistic loss learn from one bit a round?",
-        "With few classes and a wide ball, it soon becomes sure enough to stop guessing. Its "
-        "mistakes stay under a bound that lies far below the guessing line.",
+        "With few classes and a wide ball, it soon becomes sure, and then errs mostly by the "
+        "exploration that it must keep up. Its bound lies far below the guessing line.",
         Trial(row=5, n_classes=3, n_rounds=100_000, n_seeds=3, radius=7.0),
     ),
     "guessing": Lesson(
@@ -142,7 +143,7 @@ LESSONS = {
         "A misprint that breaks a bound",
         "What if you trust the paper's table?",
         "The table's exploration lacks the factor D, so with short inputs and a wide ball the "
-        "regret passes the table's own bound. Switch to the proofs' constants, and it ends far "
+        "regret exceeds the table's own bound. Switch to the proofs' constants, and it ends far "
         "below that bound.",
         Trial(
             row=5,

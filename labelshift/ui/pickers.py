@@ -8,6 +8,7 @@ import streamlit as st
 from labelshift.data.catalog import bundle_paths
 from labelshift.errors import InputError
 from labelshift.ui import state
+from labelshift.ui.visit import load
 
 CALIBRATIONS = {"none": "None", "temperature": "Temperature", "bcts": "Temperature and bias"}
 
@@ -30,7 +31,7 @@ def show_pickers() -> None:
         **state.widget(
             "dataset",
             dataset,
-            lambda new: state.choose_bundle(last_used.get(new, datasets[new][0])),
+            lambda new: state.visit().choose_bundle(last_used.get(new, datasets[new][0])),
         ),
     )
     st.selectbox(
@@ -39,7 +40,7 @@ def show_pickers() -> None:
         format_func=distinct_labels(
             {name: model_title(name) for name in datasets[dataset]}
         ).__getitem__,
-        **state.widget(f"model-{dataset}", current, state.choose_bundle),
+        **state.widget(f"model-{dataset}", current, state.visit().choose_bundle),
     )
     st.selectbox(
         "Calibration",
@@ -71,7 +72,7 @@ def model_title(bundle_id: str) -> str:
 
 def _provenance(bundle_id: str) -> Mapping[str, Any]:
     try:
-        return state.load(bundle_id).provenance
+        return load(bundle_id).provenance
     except InputError:
         return {}  # The page says what is wrong with the bundle once it is chosen.
 

@@ -5,7 +5,7 @@ import streamlit as st
 
 from labelshift.experiment.standings import Lane, Standings
 from labelshift.experiment.tables import curve_table, summary_table
-from labelshift.learners.bounds import Bound, HistoryBound, latex_number
+from labelshift.learners.bounds import Bound, GaptronBound, HistoryBound, latex_number
 from labelshift.learners.protocol import Comparison
 from labelshift.plots.race import race_figure
 from labelshift.plots.style import per_round
@@ -55,6 +55,8 @@ def _bound_text(lane: Lane) -> str:
     value = lane.final("bound")
     if value is None:
         return "no theorem"
+    if isinstance(lane.bound, GaptronBound) and lane.bound.squared_distance == 0:
+        return f"{per_round(value)} :orange-badge[against its own start only]"
     return per_round(value) + (" :orange-badge[says nothing]" if lane.says_nothing[-1] else "")
 
 

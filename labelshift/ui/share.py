@@ -8,6 +8,7 @@ from labelshift.experiment.trajectory import Trajectory
 from labelshift.ui import dialogs, links, state
 from labelshift.ui.keyframes import show_download
 from labelshift.ui.recipes import command_line, python_code
+from labelshift.ui.visit import load
 
 
 @st.dialog("Share this race", width="medium", on_dismiss=dialogs.close)
@@ -28,7 +29,7 @@ def show_share() -> None:
     st.markdown("**Python**")
     st.code(python_code(experiment), language="python")
     st.markdown("**Command**")
-    class_names = state.load(experiment.bundle_id).class_names
+    class_names = load(experiment.bundle_id).class_names
     st.code(command_line(experiment, class_names), language="bash", wrap_lines=True)
     if isinstance(experiment.settings.shift, Trajectory):
         st.caption("The Python and the command read the drawing from this file.")

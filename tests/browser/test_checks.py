@@ -1,4 +1,5 @@
 import io
+import re
 
 import pandas as pd
 import pytest
@@ -13,12 +14,13 @@ def settled(page):
     """Wait until every histogram has filled in, which is when the exports are offered."""
     expect(page.get_by_role("button", name="Data (CSV)").last).to_be_enabled()
     page.locator('[data-test-script-state="notRunning"]').wait_for()
+    page.wait_for_timeout(1_000)  # Plotly draws a changed figure after the script has ended.
     return page
 
 
 def click_bar(page, histogram, bar):
     chart = page.locator("[class*=st-key-histogram]").nth(histogram)
-    chart.scroll_into_view_if_needed()
+    chart.evaluate("chart => chart.scrollIntoView({ block: 'center' })")
     box = chart.locator(".barlayer .point").nth(bar).bounding_box()
     page.mouse.click(box["x"] + box["width"] / 2, box["y"] + 2, delay=100)
     return chart.locator(".js-plotly-plot").evaluate(
@@ -69,6 +71,10 @@ def test_a_grid_of_models_can_be_clicked_and_exported(visit, address):
     page.get_by_role("option", name="Gaussian").click()
     page.keyboard.press("Escape")
     expect(page.locator("[class*=st-key-histogram] .barlayer")).to_have_count(4)
+    expect(
+        page.get_by_text(re.compile("^(nearly holds|holds|fails)$")).filter(visible=True)
+    ).to_have_count(4)
+    expect(page.get_by_text("This is the median one")).to_be_visible()
     *_, low, high = click_bar(settled(page), 3, 2)
     expect(page.get_by_text("The bar from")).to_be_visible()
     mix, best = shown(settled(page), 0), shown(page, 1)

@@ -40,7 +40,7 @@ def test_the_next_lesson_leads_from_page_to_page(visit, address):
     page = visit(address)
     page.get_by_role("button", name="A misprint that breaks a bound").click()
     finished_run(page)
-    expect(page.get_by_text("Here the regret passes")).to_be_visible()
+    expect(page.get_by_text("exceeds the table's bound of")).to_be_visible()
     page.get_by_role("button", name="Next lesson").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("Abstention", timeout=30_000)
     expect(page.get_by_text("You have changed")).to_have_count(0)

@@ -25,7 +25,7 @@ class LinesCard extends Card {
   format(value) {
     if (Number.isNaN(value)) return "…";
     if (this.isShare) return percent(value, 2);
-    if (this.isCount) return Math.abs(value) < 100 ? value.toFixed(1) : Math.abs(value) < 1e9 ? count(value) : value.toExponential(1);
+    if (this.isCount) return Math.abs(value) < 100 ? (Math.abs(value) < 0.05 ? 0 : value).toFixed(1) : Math.abs(value) < 1e9 ? count(value) : value.toExponential(1);
     const digits = Math.abs(value) < 1 ? 4 : Math.abs(value) < 10 ? 2 : 1;
     return (Math.abs(value) < 5e-5 ? 0 : value).toFixed(digits);
   }
@@ -70,7 +70,7 @@ class LinesCard extends Card {
     }
     for (const line of this.series.filter((each) => each.known >= 0)) {
       const drawn = points(line.values, Math.min(cursor, line.known));
-      this.stroke(drawn, line.label ? line : { ...line, width: 1, opacity: 0.6 });
+      this.stroke(drawn, line.label ? line : { ...line, width: 1, opacity: 0.4 });
       this.dot(drawn.at(-1), line.colour, 3);
     }
     context.restore();

@@ -1,0 +1,111 @@
+"""One visitor's race and its edits.
+
+Streamlit can interrupt a script at any use of its session state. Nothing here touches that, so
+each change is made whole or not at all.
+"""
+
+import threading
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from labelshift.data.bundle import Bundle
+from labelshift.data.bundle_file import read_bundle
+from labelshift.data.catalog import bundle_paths
+from labelshift.errors import InputError
+from labelshift.experiment.trajectory import Trajectory, parse_trajectory
+from labelshift.ui.drawing import History, Shift
+from labelshift.ui.experiment import Experiment, check_keyframes
+
+
+class Visit:
+    """`acknowledged` is the number of the last edit from the browser that has been dealt with."""
+
+    def __init__(self) -> None:
+        self.experiment = Experiment()
+        self.acknowledged = 0
+        self._histories: dict[object, History] = {}
+        # An interrupted script may still be running when the next one starts.
+        self._editing = threading.Lock()
+
+    @property
+    def history(self) -> History:
+        """The edits made on the current dataset. Its models share them."""
+        return self._history_of(self.experiment.bundle_id)
+
+    @property
+    def dataset(self) -> str:
+        """What an edit must have been made on."""
+        bundle = load(self.experiment.bundle_id)
+        return f"{bundle.id.partition('/')[0]}/{bundle.n_classes}"
+
+    def change(self, **settings: Any) -> None:
+        """Change some of the race's settings."""
+        self.experiment = self.experiment.changed(**settings)
+
+    def change_shift(self, shift: Shift) -> None:
+        """Change the shift, as one step that can be undone."""
+        self.change(shift=self.history.change(self.experiment.settings.shift, shift))
+
+    def adopt(self, trajectory: Trajectory) -> None:
+        """Make a trajectory from outside the shift, if it fits."""
+        trajectory.check_classes(load(self.experiment.bundle_id).n_classes)
+        check_keyframes(trajectory)
+        self.change_shift(trajectory)
+
+    def apply_edits(self, edits: Iterable[Mapping[str, Any]]) -> None:
+        """Carry out, once each, the edits that the browser sent."""
+        with self._editing:
+            for edit in edits:
+                if edit["number"] > self.acknowledged:
+                    self.acknowledged = edit["number"]
+                    if edit["dataset"] == self.dataset:
+                        self._apply(edit)
+
+    def choose_bundle(self, bundle_id: str) -> None:
+        """Change the bundle. A drawing waits with its dataset until the visitor comes back."""
+        current, left, entered = self.experiment, self.history, self._history_of(bundle_id)
+        if entered is not left:
+            left.left_on_drawing = isinstance(left.note(current.settings.shift), Trajectory)
+            shift = entered.drawn if entered.left_on_drawing and entered.drawn else left.preset
+            current = current.changed(shift=entered.note(shift), classes=None)
+        self.experiment = replace(current, bundle_id=bundle_id)
+
+    def open(self, experiment: Experiment) -> None:
+        """Replace everything. Undo still leads back to the earlier shift."""
+        self.choose_bundle(experiment.bundle_id)
+        self.change_shift(experiment.settings.shift)
+        self.experiment = experiment
+
+    def _apply(self, edit: Mapping[str, Any]) -> None:
+        shift = self.experiment.settings.shift
+        if edit["action"] == "undo":
+            self.change(shift=self.history.undo(shift))
+        elif edit["action"] == "redo":
+            self.change(shift=self.history.redo(shift))
+        elif edit["action"] == "reset":
+            self.change_shift(self.history.preset)
+        else:
+            self.adopt(parse_trajectory(edit["curve"]))
+
+    def _history_of(self, bundle_id: str) -> History:
+        try:
+            classes = load(bundle_id).class_names
+        except InputError:
+            classes = ()
+        return self._histories.setdefault((bundle_id.partition("/")[0], classes), History())
+
+
+def load(bundle_id: str) -> Bundle:
+    """A bundle of the catalog, shared by all visitors. They can never name a path."""
+    path = bundle_paths().get(bundle_id)
+    if path is None:
+        raise InputError(f"The bundle {bundle_id} is no longer on this machine. Choose another.")
+    return _read(path, bundle_id, path.stat().st_mtime_ns)
+
+
+@lru_cache(maxsize=32)
+def _read(path: Path, bundle_id: str, modified: int) -> Bundle:
+    return read_bundle(path, bundle_id)
