@@ -118,14 +118,16 @@ ENTRANTS = {
             "gaptron",
             "Gaptron",
             Feedback.LABELS,
-            "Learns a linear model on the classifier's outputs, and guesses where it is unsure.",
+            "Learns a linear model on the classifier's outputs, and guesses where it is unsure "
+            "(row 3: smooth hinge).",
             partial(_gaptron, row=3),
         ),
         Entrant(
             "gaptron-bandit",
             "Bandit Gaptron",
             Feedback.BANDIT,
-            "Gaptron that hears only whether its guess was right, so it must keep exploring.",
+            "Gaptron that hears only whether its guess was right, so it must keep exploring "
+            "(row 6: bandit hinge).",
             partial(_gaptron, row=6),
         ),
         Entrant(

@@ -12,19 +12,7 @@ from labelshift.ui.experiment import LEARNERS, MAX_SEEDS, ROUNDS, STEP_SCALES, b
 def show_controls(deployment: Deployment) -> None:
     """Learners, rounds, seeds and steps; the rarer settings are folded away."""
     settings = state.experiment().settings
-    st.pills(
-        "Learners",
-        LEARNERS,
-        selection_mode="multi",
-        size="small",
-        format_func=lambda name: find_entrant(name).title,
-        help="\n\n".join(
-            f"**{entrant.title}.** {entrant.description}"
-            for entrant in map(find_entrant, LEARNERS)
-            if entrant.name == "window:100" or not entrant.name.startswith("window")
-        ),
-        **state.widget("learners", list(settings.learners), _choose_learners),
-    )
+    _show_learners("Learners", [name for name in LEARNERS if not name.startswith("gaptron:")])
     st.select_slider(
         "Rounds",
         ROUNDS,
@@ -49,6 +37,8 @@ def show_controls(deployment: Deployment) -> None:
                 **state.setting(f"{owner.lower()}_step_scale"),
             )
     with st.expander("More settings"):
+        rows = [name for name in LEARNERS if name.startswith("gaptron:")]
+        _show_learners("Gaptron's other settings", rows)
         _show_pair(deployment)
         st.selectbox(
             "Stream from",
@@ -67,11 +57,30 @@ def show_controls(deployment: Deployment) -> None:
         st.number_input("First seed", 0, MAX_SEED, **state.setting("seed"))
 
 
-def _choose_learners(names: list[str]) -> None:
-    if names:
-        state.visit().change(learners=tuple(name for name in LEARNERS if name in names))
-    else:
-        st.toast("A race needs at least one learner.")
+def _show_learners(label: str, offered: list[str]) -> None:
+    visit = state.visit()
+
+    def choose(names: list[str]) -> None:
+        chosen = {*visit.experiment.settings.learners} - {*offered} | {*names}
+        if chosen:
+            visit.change(learners=tuple(name for name in LEARNERS if name in chosen))
+        else:
+            st.toast("A race needs at least one learner.")
+
+    racing = [name for name in offered if name in visit.experiment.settings.learners]
+    st.pills(
+        label,
+        offered,
+        selection_mode="multi",
+        size="small",
+        format_func=lambda name: find_entrant(name).title,
+        help="\n\n".join(
+            f"**{entrant.title}.** {entrant.description}"
+            for entrant in map(find_entrant, offered)
+            if entrant.name == "window:100" or not entrant.name.startswith("window")
+        ),
+        **state.widget(f"learners-{offered[0]}", racing, choose),
+    )
 
 
 def _choose_rounds(n_rounds: int) -> None:

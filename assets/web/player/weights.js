@@ -46,7 +46,7 @@ class BarsCard extends WeightsCard {
     const bar = Math.min((0.84 * slot) / entries.length, 1.5 * theme.rem);
     classes.forEach((name, k) => {
       const middle = left + (k + 0.5) * slot;
-      this.text(shorten(name, Math.floor(slot / (0.36 * theme.rem))), middle, bottom + 0.75 * theme.rem, "center");
+      this.text(shorten(name, Math.floor(slot / (0.4 * theme.rem))), middle, bottom + 0.75 * theme.rem, "center");
       entries.forEach((entry, i) => {
         const [x, share] = [middle + (i + 0.5 - entries.length / 2) * bar, this.at(entry, index)[k]];
         const pen = { colour: entry.colour ?? theme.text, width: (0.86 * bar * 16) / theme.rem };
@@ -68,7 +68,7 @@ class SimplexCard extends WeightsCard {
   load(race) {
     super.load(race);
     this.corners = race.corners;
-    this.name("Their paths", race.nClasses > 3 ? "Among the 3 leading classes; q is the ring" : "On the simplex; q is the ring");
+    this.name("Their paths", race.nClasses > 3 ? "3 leading classes; q is the ring" : "On the simplex; q is the ring");
   }
 
   paint(cursor, theme) {
