@@ -31,7 +31,7 @@ def notices(outcome: Outcome) -> list[str]:
         )
     sentences.append(
         f"Gaptron makes **{report['expected_mistakes']:,.1f}** expected mistakes. The comparator, "
-        f"the best fixed weights in hindsight, loses {report['comparator_loss']:,.1f}. That leaves "
+        f"fixed weights fitted in hindsight, loses {report['comparator_loss']:,.1f}. That leaves "
         f"a regret of **{regret:,.1f}**; the theory's allowance for it is "
         f"{_total(report['allowance'])}."
     )

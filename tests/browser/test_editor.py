@@ -75,6 +75,19 @@ def test_a_finger_draws_at_phone_width(visit, address):
     assert page.get_by_test_id("stMain").evaluate("main => main.scrollWidth <= main.clientWidth")
 
 
+def test_a_pen_draws(race):
+    box, pen = race.locator(".timeline .paper").bounding_box(), race.context.new_cdp_session(race)
+
+    def line():
+        for kind, x in (("mousePressed", 0.1), ("mouseMoved", 0.9), ("mouseReleased", 0.9)):
+            place = {"x": box["x"] + x * box["width"], "y": box["y"] + 0.25 * box["height"]}
+            event = {"type": kind, "pointerType": "pen", "button": "left", "clickCount": 1}
+            pen.send("Input.dispatchMouseEvent", event | place)
+
+    after(race, line)
+    assert_allclose(drawn_priors(race)[15:85, 0], 0.75, atol=0.02)
+
+
 def test_keyframes_drag_smooth_and_repeat(race):
     press(race, "Keyframes")
     after(race, lambda: stroke(race, [(0.2, 0.55), (0.25, 0.9)]))
