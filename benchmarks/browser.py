@@ -82,10 +82,15 @@ def finished_run(page: "Page", other_than: str = "") -> str:
     return player.get_attribute("data-run") or ""
 
 
+def paper_box(page: "Page", surface: str = "timeline") -> dict[str, float]:
+    """Where a surface's plot lies. Its nodes are replaced at each paint, so ask their parent."""
+    measure = "svg => svg.querySelector('.paper').getBoundingClientRect().toJSON()"
+    return page.locator(f".{surface}").evaluate(measure)
+
+
 def stroke(page: "Page", points: Sequence[tuple[float, float]], surface: str = "timeline") -> None:
     """Drag the mouse through points given as fractions of the surface, from its bottom left."""
-    box = page.locator(f".{surface} .paper").bounding_box()
-    assert box is not None
+    box = paper_box(page, surface)
     for index, (x, y) in enumerate(points):
         place = box["x"] + x * box["width"], box["y"] + (1 - y) * box["height"]
         page.mouse.move(*place, steps=3 if index else 1)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from benchmarks.browser import finished_run, launch, serve
+from benchmarks.browser import finished_run, launch, paper_box, serve
 
 WIDTH, HEIGHT = 1280, 940
 SAVED_WIDTH = 960
@@ -31,8 +31,7 @@ def main() -> None:
         page.locator(".selected").select_option(label="Shirt")
         run = finished_run(page)
         record(900)
-        box = page.locator(".timeline .paper").bounding_box()
-        assert box is not None
+        box = paper_box(page)
         for step in range(81):
             x, share = step / 80, 0.45 - 0.4 * math.cos(step / 80 * 3 * math.pi)
             page.mouse.move(box["x"] + x * box["width"], box["y"] + (1 - share) * box["height"])

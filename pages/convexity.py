@@ -12,7 +12,7 @@ from labelshift.experiment.deployment import deploy
 from labelshift.plots import convexity as plots
 from labelshift.plots.histogram import HEIGHT
 from labelshift.plots.priors import priors_figure
-from labelshift.ui import address, check_jobs, check_page, findings, live, state
+from labelshift.ui import address, check_jobs, check_page, findings, live, state, widgets
 from labelshift.ui.charts import show_chart
 
 NAMES = {"zero-one": "0-1 loss", "surrogate": "Surrogate loss"}
@@ -35,7 +35,7 @@ if (asked := address.parameter("loss")) in LOSSES:
     st.session_state.loss = asked
 with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
     loss = st.session_state.setdefault("loss", LOSSES[0])
-    st.segmented_control(
+    widgets.segmented_control(
         "Loss",
         LOSSES,
         format_func=NAMES.__getitem__,

@@ -8,7 +8,7 @@ from labelshift.experiment.deployment import deploy
 from labelshift.plots.histogram import HEIGHT
 from labelshift.plots.lipschitz import floors_figure, norms_figure
 from labelshift.plots.priors import priors_figure
-from labelshift.ui import address, check_jobs, check_page, findings, live, state
+from labelshift.ui import address, check_jobs, check_page, findings, live, state, widgets
 from labelshift.ui.charts import show_chart
 
 NAMES = {7: "OGD", 3: "OGD-FD", 5: "FTH"}
@@ -34,7 +34,7 @@ st.markdown(
 if (asked := address.parameter("assumption")) in ("3", "5", "7"):
     st.session_state.assumption = int(asked)
 assumption = st.session_state.setdefault("assumption", 7)
-st.segmented_control(
+widgets.segmented_control(
     "Whose gradient",
     list(NAMES),
     format_func=NAMES.__getitem__,

@@ -17,7 +17,7 @@ from labelshift.experiment.settings import MAX_SEED
 from labelshift.plots.export import grid_html
 from labelshift.plots.histogram import highlighted, members
 from labelshift.plots.style import written
-from labelshift.ui import state
+from labelshift.ui import state, widgets
 from labelshift.ui.jobs import Job
 from labelshift.ui.pickers import bundle_title, distinct_labels
 from labelshift.ui.text import literal, show_error
@@ -48,14 +48,17 @@ def choose_bundles() -> list[Bundle]:
         {name: bundle_title(name) for name in bundle_paths() if name != current}
     )
     chosen = [name for name in st.session_state.get("grid", []) if name in titles]
-    st.sidebar.multiselect(
-        "Compare with",
-        list(titles),
-        format_func=titles.__getitem__,
-        placeholder="Other models",
-        help="Each one adds a row, as in the paper's figures.",
-        **state.widget("compare", chosen, lambda new: st.session_state.update(grid=new)),
-    )
+    with st.sidebar:
+        widgets.multiselect(
+            "Compare with",
+            list(titles),
+            format_func=titles.__getitem__,
+            placeholder="Other models",
+            help="Each one adds a row, as in the paper's figures.",
+            **state.widget(
+                f"compare-{current}", chosen, lambda new: st.session_state.update(grid=new)
+            ),
+        )
     bundles = [load(current)]
     for name in chosen:
         try:

@@ -5,7 +5,7 @@ import streamlit as st
 from labelshift.experiment.deployment import Deployment
 from labelshift.experiment.settings import MAX_SEED, POOLS
 from labelshift.learners.roster import find_entrant
-from labelshift.ui import state
+from labelshift.ui import state, widgets
 from labelshift.ui.experiment import LEARNERS, MAX_SEEDS, ROUNDS, STEP_SCALES, batch_sizes
 
 
@@ -40,7 +40,7 @@ def show_controls(deployment: Deployment) -> None:
         rows = [name for name in LEARNERS if name.startswith("gaptron:")]
         _show_learners("Gaptron's other settings", rows)
         _show_pair(deployment)
-        st.selectbox(
+        widgets.selectbox(
             "Stream from",
             POOLS,
             format_func=lambda pool: f"{pool.capitalize()} rows",
@@ -48,11 +48,15 @@ def show_controls(deployment: Deployment) -> None:
             "rows, which the learners know.",
             **state.setting("stream_from"),
         )
-        st.selectbox(
+        widgets.selectbox(
             "Rows a round",
             batch_sizes(settings.n_rounds),
             help="The rows of a round share one p. Gaptron takes them one at a time.",
-            **state.setting("batch_size"),
+            **state.widget(
+                f"batch-{settings.n_rounds}",
+                settings.batch_size,
+                lambda new: state.visit().change(batch_size=new),
+            ),
         )
         st.number_input("First seed", 0, MAX_SEED, **state.setting("seed"))
 
@@ -68,7 +72,7 @@ def _show_learners(label: str, offered: list[str]) -> None:
             st.toast("A race needs at least one learner.")
 
     racing = [name for name in offered if name in visit.experiment.settings.learners]
-    st.pills(
+    widgets.pills(
         label,
         offered,
         selection_mode="multi",
@@ -100,7 +104,7 @@ def _show_pair(deployment: Deployment) -> None:
         state.visit().change(classes=(second if new == first else first, new))
 
     for label, value, apply in (("First", first, choose_first), ("Second", second, choose_second)):
-        st.selectbox(
+        widgets.selectbox(
             f"{label} dominant class",
             range(len(names)),
             format_func=names.__getitem__,

@@ -12,7 +12,7 @@ from labelshift.experiment.deployment import Deployment
 from labelshift.experiment.trajectory import Trajectory
 from labelshift.plots.panels import class_colours, leading_classes, triangle_corners
 from labelshift.plots.style import GREY
-from labelshift.ui import state, web
+from labelshift.ui import state, web, widgets
 from labelshift.ui.drawing import as_trajectory
 from labelshift.ui.experiment import BASES, PERIODS
 from labelshift.ui.text import show_error
@@ -40,7 +40,7 @@ def show_presets() -> None:
     choices[history.preset.partition(":")[0]] = history.preset
     if history.drawn is not None:
         choices[_DRAWN] = history.drawn
-    st.pills(
+    widgets.pills(
         "Shift",
         list(choices),
         required=True,
@@ -48,12 +48,14 @@ def show_presets() -> None:
         label_visibility="collapsed",
         wrap=True,
         **state.widget(
-            "preset", kind, lambda new: state.visit().change_shift(choices.get(new, shift))
+            f"preset-{len(choices)}",
+            kind,
+            lambda new: state.visit().change_shift(choices.get(new, shift)),
         ),
     )
     if kind in _ARGUMENTS:
         options, wording = _ARGUMENTS[kind]
-        st.selectbox(
+        widgets.selectbox(
             "Period" if kind == "periodic" else "Base",
             options,
             format_func=wording.format,

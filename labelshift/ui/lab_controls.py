@@ -11,7 +11,7 @@ from labelshift.lab import streams
 from labelshift.lab.abstention import Jury, models_of
 from labelshift.lab.trial import BASELINES, DEFAULT_RADIUS, Trial
 from labelshift.learners.gaptron_settings import SETTINGS
-from labelshift.ui import state
+from labelshift.ui import state, widgets
 from labelshift.ui.experiment import MAX_SEEDS, ROUNDS
 from labelshift.ui.visit import load
 
@@ -34,10 +34,10 @@ def change(page: str, **settings: Any) -> None:
     st.session_state[page] = replace(st.session_state[page], **settings)
 
 
-def tied(page: str, name: str) -> dict[str, Any]:
+def tied(page: str, name: str, variant: object = "") -> dict[str, Any]:
     """Keyword arguments that tie a widget to one of a page's settings."""
     value = getattr(st.session_state[page], name)
-    return state.widget(f"{page}-{name}", value, lambda new: change(page, **{name: new}))
+    return state.widget(f"{page}-{name}{variant}", value, lambda new: change(page, **{name: new}))
 
 
 def trial_controls() -> Trial:
@@ -46,7 +46,7 @@ def trial_controls() -> Trial:
         "gaptron", Trial(stream="plane", n_classes=3, n_rounds=2_000)
     )
     is_real = st.session_state.get("gaptron-real", False)
-    st.selectbox(
+    widgets.selectbox(
         "Stream",
         list(_STREAMS),
         format_func=_STREAMS.__getitem__,
@@ -76,7 +76,7 @@ def trial_controls() -> Trial:
     if trial.setting.bandit:
         _slider("Radius D", _RADII, "gaptron", "radius", "{:,g}")
     _rounds_and_seeds("gaptron")
-    st.pills(
+    widgets.pills(
         "Baselines",
         list(BASELINES),
         selection_mode="multi",
@@ -104,7 +104,7 @@ def setting_controls() -> None:
         radius = (trial.radius or DEFAULT_RADIUS) if SETTINGS[row].bandit else None
         change("gaptron", row=row, radius=radius, gated=False)
 
-    st.pills(
+    widgets.pills(
         "Setting",
         list(SETTINGS),
         format_func=lambda row: f"{row}. {SETTINGS[row].title}",
@@ -135,7 +135,7 @@ def jury_controls() -> Jury:
     """The sidebar's controls. Returns the settings that they and those on the page describe."""
     jury: Jury = st.session_state.setdefault("abstention", Jury(cost=0.3, n_rounds=2_000))
     is_real = st.session_state.get("abstention-real", False)
-    st.selectbox(
+    widgets.selectbox(
         "Experts",
         (False, True),
         format_func=lambda real: "The dataset's models" if real else "Simulated",
@@ -182,4 +182,4 @@ def _rounds_and_seeds(page: str) -> None:
 def _slider(
     label: str, options: Sequence[float], page: str, name: str, wording: str = "{:,}"
 ) -> None:
-    st.select_slider(label, options, format_func=wording.format, **tied(page, name))
+    st.select_slider(label, options, format_func=wording.format, **tied(page, name, len(options)))

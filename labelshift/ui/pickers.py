@@ -7,7 +7,7 @@ import streamlit as st
 
 from labelshift.data.catalog import bundle_paths
 from labelshift.errors import InputError
-from labelshift.ui import state
+from labelshift.ui import state, widgets
 from labelshift.ui.visit import load
 
 CALIBRATIONS = {"none": "None", "temperature": "Temperature", "bcts": "Temperature and bias"}
@@ -22,7 +22,7 @@ def show_pickers() -> None:
     dataset = current.partition("/")[0]
     last_used = st.session_state.setdefault("last_model", {})
     last_used[dataset] = current
-    st.selectbox(
+    widgets.selectbox(
         "Dataset",
         list(datasets),
         format_func=distinct_labels(
@@ -34,7 +34,7 @@ def show_pickers() -> None:
             lambda new: state.visit().choose_bundle(last_used.get(new, datasets[new][0])),
         ),
     )
-    st.selectbox(
+    widgets.selectbox(
         "Model",
         datasets[dataset],
         format_func=distinct_labels(
@@ -42,7 +42,7 @@ def show_pickers() -> None:
         ).__getitem__,
         **state.widget(f"model-{dataset}", current, state.visit().choose_bundle),
     )
-    st.selectbox(
+    widgets.selectbox(
         "Calibration",
         list(CALIBRATIONS),
         format_func=CALIBRATIONS.__getitem__,

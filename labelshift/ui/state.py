@@ -29,34 +29,41 @@ def deployment() -> Deployment:
 
 @dataclass
 class _Shown:
-    """Which incarnation of a widget is on the page, and the value that was last applied."""
+    """One incarnation of a widget: its number, its first value and the last one applied."""
 
     revision: int
+    first: Any
     value: Any
 
 
 def widget(name: str, value: Any, apply: Callable[[Any], None]) -> dict[str, Any]:
     """Keyword arguments that make a widget show `value` and hand its changes to `apply`.
 
-    When the value changes from elsewhere, the widget gets a new key, and the old one is ignored.
-    A request that the browser sent before it heard of the change would otherwise look like the
-    visitor changing it back.
+    When the value changes from elsewhere, a new widget takes the old one's place. Writing to its
+    session state would not do: the browser hears of that once, and misses it if the run is cut
+    short; and a request sent before it heard would look like the visitor changing it back.
+
+    If the widget's options can change, `name` must change with them.
     """
-    shown = st.session_state.setdefault("widgets", {}).setdefault(name, _Shown(0, value))
-    if _unordered(shown.value) != _unordered(value):
-        shown.revision, shown.value = shown.revision + 1, value
-    revision, key = shown.revision, f"{name}-{shown.revision}"
+    widgets: dict[str, _Shown] = st.session_state.setdefault("widgets", {})
+    shown = widgets.setdefault(name, _Shown(0, value, value))
+    is_new = f"{name}-{shown.revision}" not in st.session_state
+    if _unordered(shown.first if is_new else shown.value) != _unordered(value):
+        shown = widgets[name] = _Shown(shown.revision + 1, value, value)
+    elif is_new:
+        shown.value = value
+    key = f"{name}-{shown.revision}"
 
     def on_change() -> None:
-        if revision == shown.revision and (new := st.session_state[key]) != shown.value:
+        if widgets[name] is shown and (new := st.session_state[key]) != shown.value:
             apply(new)
             shown.value = new
 
     # A callback that another run interrupts is not called again, so its change is picked up here.
-    if st.session_state.setdefault(key, shown.value) != shown.value:
+    if st.session_state.get(key, shown.value) != shown.value:
         on_change()
         st.rerun()
-    return {"key": key, "on_change": on_change}
+    return {"key": key, "value": shown.first, "on_change": on_change}
 
 
 def setting(name: str) -> dict[str, Any]:

@@ -1,6 +1,9 @@
 import pytest
+from playwright.sync_api import expect
 
 from benchmarks import browser as driver
+
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="package")

@@ -7,8 +7,6 @@ from playwright.sync_api import expect
 
 from benchmarks.browser import serve
 
-expect.set_options(timeout=60_000)
-
 
 def settled(page):
     """Wait until every histogram has filled in, which is when the exports are offered."""

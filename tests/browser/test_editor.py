@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from playwright.sync_api import expect
 
-from benchmarks.browser import finished_run, serve, stroke
+from benchmarks.browser import finished_run, paper_box, serve, stroke
 from labelshift.data.bundle import make_bundle
 from labelshift.data.bundle_file import write_bundle
 from labelshift.ui import links
@@ -38,9 +38,11 @@ def test_undo_holds_whenever_it_meets_the_running_race(race):
     for wait in (0, 300, 600, 900, 1200):
         stroke(race, [(0.1, 0.9), (0.5, 0.2)])
         race.wait_for_timeout(wait)
-        after(race, lambda: press(race, "Undo"))
+        press(race, "Undo")
         expect(race.get_by_role("button", name="Undo")).to_be_disabled()
         expect(race.get_by_role("button", name="Redo")).to_be_enabled()
+        finished_run(race)
+    expect(race.get_by_role("button", name="Undo")).to_be_disabled()
 
 
 def test_quick_strokes_survive_reruns_a_page_switch_and_a_reload(race):
@@ -62,7 +64,7 @@ def test_quick_strokes_survive_reruns_a_page_switch_and_a_reload(race):
 def test_a_finger_draws_at_phone_width(visit, address):
     page = visit(f"{address}/race", width=390, has_touch=True, is_mobile=True)
     finished_run(page)
-    box, touch = page.locator(".timeline .paper").bounding_box(), page.context.new_cdp_session(page)
+    box, touch = paper_box(page), page.context.new_cdp_session(page)
 
     def swipe():
         for kind, x in (("touchStart", 0.1), ("touchMove", 0.5), ("touchMove", 0.9)):
@@ -76,7 +78,7 @@ def test_a_finger_draws_at_phone_width(visit, address):
 
 
 def test_a_pen_draws(race):
-    box, pen = race.locator(".timeline .paper").bounding_box(), race.context.new_cdp_session(race)
+    box, pen = paper_box(race), race.context.new_cdp_session(race)
 
     def line():
         for kind, x in (("mousePressed", 0.1), ("mouseMoved", 0.9), ("mouseReleased", 0.9)):
