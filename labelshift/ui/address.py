@@ -6,7 +6,7 @@ import streamlit as st
 
 from labelshift.errors import InputError
 from labelshift.experiment.deployment import deploy
-from labelshift.experiment.trajectory import Trajectory
+from labelshift.experiment.race import schedule_of
 from labelshift.ui import links, state
 from labelshift.ui.experiment import Experiment
 from labelshift.ui.text import show_error
@@ -50,7 +50,6 @@ def write() -> None:
 
 def _checked(linked: Experiment) -> Experiment:
     deployment = deploy(load(linked.bundle_id), linked.settings.calibration)
-    deployment.class_pair(linked.settings.classes)
-    if isinstance(linked.settings.shift, Trajectory):
-        linked.settings.shift.check_classes(deployment.bundle.n_classes)
+    # Refuses classes or a drawing that do not fit the bundle, as the race itself would.
+    schedule_of(deployment, linked.settings, linked.settings.n_rounds)
     return linked

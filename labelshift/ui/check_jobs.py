@@ -1,10 +1,9 @@
 """The checks as jobs. They are cached for all visitors, so each is computed once."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
-from typing import TypeVar
 
-from labelshift.checks.common import Result, Sampling
+from labelshift.checks.common import Sampling
 from labelshift.checks.convexity import (
     Convexity,
     NoiseStudy,
@@ -21,14 +20,8 @@ from labelshift.lab.scaling import Scaling, study_scaling
 from labelshift.learners.gaptron_settings import SETTINGS
 from labelshift.ui.jobs import Job, steps_of
 
-_Result = TypeVar("_Result", bound=Result)
-
 # Room for a grid of every shipped bundle under a few settings.
 _cached = lru_cache(maxsize=32)
-
-
-def _job(check: Callable[[], Iterator[_Result | float]]) -> Job[_Result]:
-    return Job(steps_of(check))
 
 
 @_cached
@@ -39,7 +32,7 @@ def convexity(bundle: Bundle, calibration: str, loss: str, sampling: Sampling) -
         pool = deploy(bundle, calibration).pool("validation")
         return check_convexity(pool_loss(pool, loss), pool.n_classes, sampling)
 
-    return _job(check)
+    return Job(steps_of(check))
 
 
 @lru_cache(maxsize=8)
@@ -50,7 +43,7 @@ def noise(bundle: Bundle, calibration: str, loss: str, sampling: Sampling) -> Jo
         deployment = deploy(bundle, calibration)
         return study_noise(deployment.pool("validation"), deployment.pool("test"), loss, sampling)
 
-    return _job(check)
+    return Job(steps_of(check))
 
 
 @_cached
@@ -65,7 +58,7 @@ def symmetry(
             deployment.pool("validation"), deployment.pool("test"), search, sampling
         )
 
-    return _job(check)
+    return Job(steps_of(check))
 
 
 @_cached
@@ -73,9 +66,11 @@ def lipschitz(
     bundle: Bundle, calibration: str, assumption: int, sampling: Sampling
 ) -> Job[Lipschitz]:
     """The gradient norms."""
-    return _job(
-        lambda: check_lipschitz(deploy(bundle, calibration).classifier, assumption, sampling)
-    )
+
+    def check() -> Iterator[Lipschitz]:
+        return check_lipschitz(deploy(bundle, calibration).classifier, assumption, sampling)
+
+    return Job(steps_of(check))
 
 
 @_cached
@@ -87,7 +82,7 @@ def estimator(
     def check() -> Iterator[Estimation]:
         yield check_estimator(deploy(bundle, calibration), n_rounds, seed, blur, stream_from)
 
-    return _job(check)
+    return Job(steps_of(check))
 
 
 @_cached
