@@ -5,7 +5,8 @@ from pathlib import Path
 import streamlit as st
 
 from labelshift.errors import InputError
-from labelshift.ui import address, web
+from labelshift.ui import address, state, web
+from labelshift.ui.downloads import show_download
 from labelshift.ui.pickers import show_pickers
 from labelshift.ui.text import show_error
 
@@ -39,7 +40,10 @@ def main() -> None:
         show_pickers()
     address.write()
     try:
-        page.run()
+        if state.visit().awaited:
+            show_download(state.visit().chosen_id)
+        else:
+            page.run()
     except InputError as error:
         show_error(error)
 

@@ -5,7 +5,7 @@ import streamlit as st
 from labelshift.ui import dialogs, keyframes, state, web
 from labelshift.ui.assumptions import show_assumptions
 from labelshift.ui.controls import show_controls
-from labelshift.ui.editor import current_trajectory, show_editor, show_presets
+from labelshift.ui.editor import current_trajectory, describe_recording, show_editor, show_presets
 from labelshift.ui.lesson_cards import show_lesson
 from labelshift.ui.pickers import bundle_title
 from labelshift.ui.player import current_job, race_content, show_player
@@ -28,21 +28,28 @@ with st.container(horizontal=True, vertical_alignment="center", key="heading"):
 # These containers hold their places, so that the editor and the player are never rebuilt.
 with st.container():
     show_lesson("race")
-acknowledged, trajectory = state.visit().acknowledged, current_trajectory(deployment)
+is_recorded = state.experiment().settings.is_recorded
 with st.container(key="shift", gap="xsmall"):
     with st.container(horizontal=True, vertical_alignment="center", key="presets"):
         show_presets()
-        st.space("stretch")
-        dialogs.button("Table", ":material/table:", keyframes.show_table)
-        dialogs.button("File", ":material/swap_vert:", keyframes.show_file)
-    show_editor(deployment, trajectory, acknowledged)
-with_mix = folded or trajectory.repeat > 1
+        if not is_recorded:
+            st.space("stretch")
+            dialogs.button("Table", ":material/table:", keyframes.show_table)
+            dialogs.button("File", ":material/swap_vert:", keyframes.show_file)
+    if is_recorded:
+        st.caption(describe_recording(deployment.bundle))
+        with_mix = True
+    else:
+        acknowledged, trajectory = state.visit().acknowledged, current_trajectory(deployment)
+        show_editor(deployment, trajectory, acknowledged)
+        with_mix = folded or trajectory.repeat > 1
 show_player(job, lambda standings: race_content(standings, with_mix), with_mix, fill_screen=folded)
 
 with st.container():
     if job.finished and job.result:
         show_results(job.result)
-        show_assumptions(deployment)
+        if not is_recorded:
+            show_assumptions(deployment)
         show_exports(job.result)
 if presenting:
     web.add_style("presentation.css")

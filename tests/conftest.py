@@ -9,7 +9,8 @@ from labelshift.cli import main
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
-    """Keep every test away from the user's own bundles."""
+    """Keep every test away from the user's own bundles, and from every download host."""
+    monkeypatch.setenv("LABELSHIFT_MIRROR", str(tmp_path / "no-mirror"))
     monkeypatch.setenv("LABELSHIFT_HOME", str(tmp_path / "home"))
     return tmp_path / "home"
 

@@ -37,7 +37,7 @@ def visit(tmp_path):
 
 
 def settled(app):
-    app.run()
+    app = app.run()
     for name in ("job", "gaptron-job", "abstention-job"):
         while name in app.session_state and app.session_state[name].running:
             app.session_state[name].watch(1)
@@ -155,3 +155,29 @@ def test_the_lab_runs_on_other_streams(visit, page, label, choice, n_series):
     series = component(settled(app), 0)["race"]["panels"][0]["series"]
     assert len(series) == n_series
     assert series[0]["values"] != before[0]["values"]
+
+
+def test_a_download_is_offered_and_then_opens_the_link(visit, test_data, monkeypatch):
+    linked = Experiment("svhn/cnn").changed(n_rounds=500, seed=3)
+    app = visit("race", linked)
+    assert "None stated" in app.markdown[1].value
+    assert "from the mirror" in app.button[0].click().run().error[0].value
+    monkeypatch.setenv("LABELSHIFT_MIRROR", str(test_data / "mirror"))
+    assert app.button[0].label == "Download 2.9 MB"
+    assert settled(app.button[0].click()).session_state.visit.experiment == linked
+    assert app.table
+
+
+def test_declining_a_download_returns_to_the_earlier_bundle(visit):
+    app = visit("data")
+    settled(app.sidebar.selectbox[0].select("cifar100"))
+    assert "Download" in app.button[0].label
+    assert "Gaussian" in settled(app.button[1].click()).title[0].value
+
+
+def test_a_dated_bundle_opens_on_its_recorded_stream(visit):
+    app = visit("race")
+    race = component(settled(app.sidebar.selectbox[0].select("flights")), 0)["race"]
+    assert race["panels"][0]["title"] == "Label frequencies"
+    assert race["dates"]["labels"][-1] == "31 Dec 2013"
+    assert set(app.table[0].value["Regret is in"]) == {"mistakes", "expected mistakes"}

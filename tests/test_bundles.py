@@ -119,6 +119,7 @@ def test_the_shipped_bundles():
         "fashion-mnist/logistic": 10,
         "fashion-mnist/resnet18": 10,
         "fashion-mnist/resnet50": 10,
+        "flights/boosted-trees": 5,
         "gaussian-mixture/exact": 3,
         "letter/boosted-trees": 26,
         "letter/logistic": 26,
@@ -126,5 +127,5 @@ def test_the_shipped_bundles():
     for name, bundle in shipped.items():
         assert bundle.provenance["command"].startswith(f"labelshift build {name.replace('/', ' ')}")
         assert bundle.provenance.get("synthetic", False) == name.startswith("gaussian")
-        assert bundle.accuracy >= (0.88 if "resnet" in name else 0.7)
+        assert bundle.accuracy >= (0.88 if "resnet" in name else 0.5 if "flights" in name else 0.7)
     assert sum(path.stat().st_size for path in paths.assets().rglob("*.npz")) < 15e6

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.stats.contingency import chi2_contingency, crosstab
 
 import labelshift as ls
 from labelshift.experiment.race import Race
@@ -24,7 +25,8 @@ def claim(function):
 class Run:
     def __init__(self, experiment):
         self.experiment = experiment
-        race = Race(ls.load_bundle(experiment.bundle_id), experiment.settings)
+        bundle = ls.load_bundle(experiment.bundle_id)
+        race = Race(bundle, experiment.race_settings(bundle))
         list(race.run())
         self.course = race.standings().course
         self.lanes = {lane.entrant.name: lane for lane in race.standings().lanes}
@@ -59,6 +61,18 @@ def negative(run):
     later = run.course.marks >= 3_000
     assert (run.lanes["window:100"].curves["regret"][:, later] < 0).all()
     assert run.lanes["best-fixed"].final("regret") == pytest.approx(0, abs=1e-12)
+
+
+@claim
+def flights(run):
+    assert np.ptp(run.course.schedule(run.course.marks - 1), axis=0).max() > 0.3
+    assert run.error["base"] < run.error["fth"] < run.error["window:1000"] < run.error["window:100"]
+    # Under label shift, a class's rows would be predicted alike in stormy and in calm days.
+    rows, pool = run.course.replay.rows.ravel(), run.course.pool
+    lateness = run.course.schedule(np.arange(len(rows)))[:, 3:].sum(axis=1)
+    late, stormy = pool.labels[rows] == 3, lateness > np.median(lateness)
+    table = crosstab(pool.posteriors[rows].argmax(axis=1)[late], stormy[late]).count
+    assert chi2_contingency(table).pvalue < 1e-6
 
 
 @claim

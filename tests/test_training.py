@@ -118,10 +118,14 @@ def test_a_resnet_learns_from_its_initial_weights(idx_folder, monkeypatch):
     torch.manual_seed(0)
     save_file(resnet.resnet(18, 1000).state_dict(), idx_folder / "weights")
     monkeypatch.setattr(networks, "hf_hub_download", lambda *_: idx_folder / "weights")
-    monkeypatch.setattr(networks, "_BATCH", 32)
+    monkeypatch.setattr(networks, "BATCH", 32)
     shares = []
     bundle, _ = build(
-        "fashion-mnist", "resnet18", source=idx_folder, epochs=6, progress=shares.append
+        "fashion-mnist",
+        "resnet18",
+        source=idx_folder,
+        epochs=6,
+        progress=lambda share, stage: stage == "Training" and shares.append(share),
     )
     assert bundle.accuracy > 0.8
     assert shares == sorted(shares)

@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from labelshift.data.bundle import Bundle
 from labelshift.data.catalog import load_bundle
 from labelshift.experiment.race import Race
+from labelshift.experiment.replay import all_rounds
 from labelshift.experiment.settings import Settings
 from labelshift.experiment.shifts import KINDS
 from labelshift.experiment.standings import Standings
@@ -65,7 +67,7 @@ def race(
     *,
     shift: str | os.PathLike[str] | Mapping[str, Any] = "periodic:1000",
     learners: str | Iterable[str] = Settings.learners,
-    n_rounds: int = Settings.n_rounds,
+    n_rounds: int | None = None,
     seed: int = Settings.seed,
     n_seeds: int = Settings.n_seeds,
     batch_size: int = Settings.batch_size,
@@ -83,13 +85,13 @@ def race(
     bundle
         A bundle, its id, or the path of its file.
     shift
-        `constant`, `monotone`, `periodic:P`, `exponential:K`, `sine` or `bernoulli`; or a
-        trajectory, as the path of its file or as that file's content.
+        `constant`, `monotone`, `periodic:P`, `exponential:K`, `sine` or `bernoulli`; `recorded`,
+        the test rows as they came; or a trajectory, as the path of its file or as its content.
     learners
         From `base`, `fth`, `window:W`, `ogd`, `ogd-fd`, `gaptron`, `gaptron-bandit`,
         `gaptron:ROW`, `oracle`, `mean-prior` and `best-fixed`.
     n_rounds, batch_size
-        T, and the rows in each round.
+        T, and the rows in each round. T is 10,000 by default, or all of a recorded stream.
     seed, n_seeds
         The streams are drawn with `seed`, `seed + 1`, and so on.
     classes
@@ -119,7 +121,7 @@ def race(
     settings = Settings(
         shift=_resolve_shift(shift),
         learners=tuple(str(name).strip() for name in _listed(learners)),
-        n_rounds=n_rounds,
+        n_rounds=Settings.n_rounds if n_rounds is None else n_rounds,
         seed=seed,
         n_seeds=n_seeds,
         batch_size=batch_size,
@@ -129,7 +131,10 @@ def race(
         ogd_step_scale=ogd_step_scale,
         gaptron_step_scale=gaptron_step_scale,
     )
-    running = Race(bundle if isinstance(bundle, Bundle) else load_bundle(bundle), settings)
+    bundle = bundle if isinstance(bundle, Bundle) else load_bundle(bundle)
+    if settings.is_recorded and n_rounds is None:
+        settings = replace(settings, n_rounds=all_rounds(bundle, settings.batch_size))
+    running = Race(bundle, settings)
     for share in running.run():
         if progress is not None:
             progress(share)

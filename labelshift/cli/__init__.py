@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import click
 
-from labelshift.cli import app, build, bundles, check, lab, race
+from labelshift.cli import app, build, bundles, check, fetch, lab, race
 from labelshift.errors import InputError
 
 
@@ -17,6 +17,7 @@ from labelshift.errors import InputError
         check.command,
         lab.gaptron,
         lab.abstain,
+        fetch.command,
         build.command,
     ],
     context_settings={"help_option_names": ["-h", "--help"]},

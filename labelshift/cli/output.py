@@ -1,9 +1,12 @@
 """What every command shares: tables, JSON and progress."""
 
+import datetime
 import json
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -13,9 +16,12 @@ from rich.progress import Progress
 from rich.table import Column, Table
 
 from labelshift.core.calibration import METHODS
+from labelshift.data.bundle import Bundle
 from labelshift.plots.style import written
 
 _Result = TypeVar("_Result")
+
+_SECONDS_BETWEEN_LINES = 15.0
 
 calibration_option = click.option(
     "--calibration",
@@ -46,13 +52,48 @@ def print_table(
     Console(markup=False, emoji=False, highlight=False, width=width).print(table)
 
 
+class _Reporter:
+    """Takes the share done, and the name of a new stage. Without a terminal it writes lines."""
+
+    def __init__(self, bar: Progress, stage: str) -> None:
+        self._bar, self._stage = bar, stage
+        self._task = bar.add_task(stage, total=None)
+        self._began: tuple[float, float] | None = None
+        self._logged_at = 0.0
+
+    def __call__(self, share: float, stage: str = "") -> None:
+        now = time.monotonic()
+        if self._began is None or stage not in ("", self._stage):
+            self._stage, self._began, self._logged_at = stage or self._stage, (now, share), now
+            self._bar.remove_task(self._task)
+            self._task = self._bar.add_task(self._stage, total=None)
+        if share:
+            self._bar.update(self._task, total=1, completed=share)
+        then, first = self._began
+        if self._bar.disable and now > self._logged_at + _SECONDS_BETWEEN_LINES and share > first:
+            left = datetime.timedelta(seconds=round((now - then) * (1 - share) / (share - first)))
+            click.echo(f"{self._stage}: {share:.1%}, {left} left", err=True)
+            self._logged_at = now
+
+
 @contextmanager
-def progress_bar(description: str) -> Iterator[Callable[[float], None]]:
-    """Yield a function that takes the share done. The bar shows on a terminal's standard error."""
+def progress_bar(stage: str) -> Iterator[_Reporter]:
+    """Show progress and the time left on standard error."""
     console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task(description, total=None)
-        yield lambda share: bar.update(task, total=1, completed=share)
+    with Progress(
+        console=console, transient=True, disable=not console.is_terminal, speed_estimate_period=300
+    ) as bar:
+        yield _Reporter(bar, stage)
+
+
+def print_saved(bundle: Bundle, path: Path, as_json: bool) -> None:
+    """Describe a bundle that has just been written."""
+    if as_json:
+        figures = {"n_classes": bundle.n_classes, "accuracy": bundle.accuracy}
+        print_json({"id": bundle.id, "path": str(path), **figures})
+    else:
+        row = (bundle.id, str(bundle.n_classes), f"{bundle.accuracy:.2%}", str(path))
+        print_table(("Bundle", "Classes", "Accuracy", "File"), [row], ("Classes", "Accuracy"))
 
 
 def finish(steps: Iterator[_Result | float], description: str) -> _Result:

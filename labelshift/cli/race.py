@@ -22,14 +22,15 @@ from labelshift.plots.style import per_round
 @click.option(
     "--shift",
     default=Settings.shift,
-    help="constant, monotone, periodic:P, exponential:K, sine, bernoulli or a trajectory file.",
+    help="constant, monotone, periodic:P, exponential:K, sine, bernoulli, recorded (the test "
+    "rows as they came) or a trajectory file.",
 )
 @click.option(
     "--classes",
     metavar="A,B",
     help="The two dominant classes, by name or index.  [default: the most confused pair]",
 )
-@click.option("--rounds", "n_rounds", default=Settings.n_rounds, help="The number of rounds T.")
+@click.option("--rounds", "n_rounds", type=int, help="T.  [default: 10000; all rows if recorded]")
 @click.option("--batch", "batch_size", default=Settings.batch_size, help="Rows in each round.")
 @click.option("--seeds", "n_seeds", default=Settings.n_seeds, help="Streams to average over.")
 @click.option("--seed", default=Settings.seed, help="The first stream's seed.")

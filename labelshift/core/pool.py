@@ -34,7 +34,7 @@ class Ranking(NamedTuple):
 
 
 class Pool:
-    """Posteriors and labels, grouped by class. Every class must have a row.
+    """Posteriors and labels, grouped by class. An expected loss needs a row of every class.
 
     Attributes
     ----------
@@ -45,14 +45,16 @@ class Pool:
     counts : (n_classes,)
     starts : (n_classes + 1,)
         Class y's rows are `starts[y]:starts[y + 1]`.
+    places : (n_rows,)
+        Where each of the rows, in the order given, now is.
     """
 
     def __init__(self, posteriors: Floats, labels: Ints, source_prior: Floats) -> None:
         order = np.argsort(labels, kind="stable")
-        self.n_classes, self._source_prior = len(source_prior), source_prior
+        self.n_classes, self.source_prior = len(source_prior), source_prior
         self.posteriors = posteriors[order]
         self.ratios = self.posteriors / source_prior
-        self.labels = labels[order]
+        self.labels, self.places = labels[order], np.argsort(order)
         self.counts = np.bincount(labels, minlength=self.n_classes)
         self.starts = np.append(0, np.cumsum(self.counts))
 
@@ -61,7 +63,7 @@ class Pool:
         order = np.lexsort((lots, self.labels))
         ranks = np.arange(len(order)) - self.starts[self.labels]
         kept = order[ranks < share * self.counts[self.labels]]
-        return Pool(self.posteriors[kept], self.labels[kept], self._source_prior)
+        return Pool(self.posteriors[kept], self.labels[kept], self.source_prior)
 
     @cached_property
     def compact_ratios(self) -> NDArray[np.float32]:

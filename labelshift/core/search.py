@@ -16,7 +16,8 @@ def minimise_zero_one(pool: Pool, mix: Floats, start: Floats, floor: Floats) -> 
     """The thorough search: exact line searches along each coordinate until none improves."""
     prior = start.copy() if (start >= floor).all() else simplex.project(start, floor)
     tally = zero_one.new_tally(pool)
-    return _descend(pool.ratios, pool.ranking, tally, mix / pool.counts, prior, floor)
+    row_costs = mix / np.maximum(pool.counts, 1)
+    return _descend(pool.ratios, pool.ranking, tally, row_costs, prior, floor)
 
 
 def short_descent(pool: Pool, mix: Floats) -> Floats:

@@ -6,6 +6,7 @@ from pathlib import Path
 from labelshift import paths
 from labelshift.data.bundle import Bundle
 from labelshift.data.bundle_file import read_bundle
+from labelshift.data.published import PUBLISHED
 from labelshift.errors import InputError
 
 DEFAULT_BUNDLE = "fashion-mnist/resnet18"
@@ -25,6 +26,13 @@ def bundle_paths() -> dict[str, Path]:
     return found
 
 
+def check_not_reserved(path: Path) -> None:
+    """Refuse to write where a shipped or a fetched bundle belongs."""
+    reserved = [*map(home_path, PUBLISHED), *(paths.assets() / "bundles").glob("*/*.npz")]
+    if path.resolve() in {each.resolve() for each in reserved}:
+        raise InputError(f"{path} is the place of a shipped or fetched bundle. Choose another.")
+
+
 def load_bundle(bundle: str | os.PathLike[str]) -> Bundle:
     """Open a bundle by its id or by the path of its file.
 
@@ -36,6 +44,8 @@ def load_bundle(bundle: str | os.PathLike[str]) -> Bundle:
         return read_bundle(known[bundle], bundle)
     if os.path.exists(bundle):
         return read_bundle(Path(bundle), Path(bundle).stem)
+    if bundle in PUBLISHED:
+        raise InputError(f"{bundle} is not downloaded yet. Run: labelshift fetch {bundle}")
     raise InputError(
         f"There is no bundle {os.fspath(bundle)!r}. Give the path of an .npz file, "
         f"or one of these ids: {', '.join(known)}."

@@ -2,7 +2,7 @@
 
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -17,6 +17,13 @@ def check_writable(path: Path) -> None:
         raise InputError(f"{path} is a folder. Give the name of a file to write.")
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise InputError(f"Cannot write {path}: {folder} is not a writable folder. Choose another.")
+
+
+def check_apart(output: Path, inputs: Iterable[Path]) -> None:
+    """Refuse a destination that is one of the inputs, under any name."""
+    for source in inputs:
+        if output.exists() and source.exists() and output.samefile(source):
+            raise InputError(f"{output} is an input, and would be lost. Write to another file.")
 
 
 @contextmanager

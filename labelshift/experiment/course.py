@@ -8,6 +8,7 @@ import numpy as np
 from labelshift.arrays import Floats, Ints
 from labelshift.core import search, surrogate, zero_one
 from labelshift.core.pool import Pool
+from labelshift.experiment.replay import Replay
 from labelshift.experiment.shifts import Schedule
 from labelshift.experiment.stream import spans
 from labelshift.learners.protocol import Comparison
@@ -27,7 +28,7 @@ class Comparator:
 
 
 class Course:
-    """A schedule of priors over a pool.
+    """A schedule of priors over a pool. With a `replay`, they are its label frequencies.
 
     Attributes
     ----------
@@ -39,8 +40,16 @@ class Course:
         Each class's extremes since the mark before, which show switches too quick to draw.
     """
 
-    def __init__(self, pool: Pool, schedule: Schedule, n_rounds: int, floor: Floats) -> None:
-        self.pool, self.schedule, self.n_rounds = pool, schedule, n_rounds
+    def __init__(
+        self,
+        pool: Pool,
+        schedule: Schedule,
+        n_rounds: int,
+        floor: Floats,
+        replay: Replay | None = None,
+    ) -> None:
+        self.pool, self.schedule, self.n_rounds, self.replay = pool, schedule, n_rounds, replay
+        self.dates = replay.dates if replay else None
         self.marks = even_edges(n_rounds, N_MARKS)[1:]
         self._floor = floor
         self._comparators: dict[Comparison, Comparator] = {}
@@ -55,6 +64,12 @@ class Course:
             lowest[at] = np.minimum(lowest[at], np.minimum.reduceat(priors, firsts))
             highest[at] = np.maximum(highest[at], np.maximum.reduceat(priors, firsts))
         self.mean_priors = np.cumsum(sums, axis=0) / self.marks[:, None]
+
+    def best_fixed_prior(self) -> Floats:
+        """The fixed weights with the least 0-1 loss over the whole run."""
+        if self.replay:
+            return self.replay.best_fixed_prior
+        return self.comparator(Comparison.ZERO_ONE).priors[-1]
 
     def class_losses(self, comparison: Comparison, priors: Floats) -> Floats:
         """The expected loss on each class of this pool, in the comparison's own loss."""

@@ -29,8 +29,15 @@ class Deployment:
         )
 
     def pool(self, stream_from: str) -> Pool:
-        """The `validation` or the `test` rows."""
-        return self.classifier.validation if stream_from == "validation" else self._test
+        """The `validation` or the `test` rows, to draw from by class."""
+        pool = self.classifier.validation if stream_from == "validation" else self.test_rows
+        if not pool.counts.all():
+            missing = name_classes(self.bundle.class_names, np.flatnonzero(pool.counts == 0))
+            raise InputError(
+                f"There are no test rows of {missing} to draw. "
+                "Add some, stream from the validation rows, or choose the recorded shift."
+            )
+        return pool
 
     def class_pair(self, classes: Sequence[str | int] | None) -> tuple[int, int]:
         """The two dominant classes of a named shift; by default, the pair most often confused."""
@@ -49,15 +56,9 @@ class Deployment:
         return first, second
 
     @cached_property
-    def _test(self) -> Pool:
-        pool = self.classifier.pool(self.bundle.test_logits, self.bundle.test_labels)
-        if not pool.counts.all():
-            missing = name_classes(self.bundle.class_names, np.flatnonzero(pool.counts == 0))
-            raise InputError(
-                f"There are no test rows of {missing} to draw. "
-                "Add some, or stream from the validation rows."
-            )
-        return pool
+    def test_rows(self) -> Pool:
+        """The test rows, whichever classes they hold."""
+        return self.classifier.pool(self.bundle.test_logits, self.bundle.test_labels)
 
     def _find_class(self, wanted: str | int) -> int:
         """An integer is an index. Text is a name, or failing that an index."""

@@ -3,17 +3,18 @@
 import time
 from collections.abc import Iterator
 
+from labelshift.core.classifier import Classifier
 from labelshift.data.bundle import Bundle
 from labelshift.experiment.course import Course
 from labelshift.experiment.deployment import Deployment, deploy
 from labelshift.experiment.regret import Score, score
+from labelshift.experiment.replay import Replay
 from labelshift.experiment.seeding import generator
 from labelshift.experiment.settings import Settings
 from labelshift.experiment.shifts import Schedule, named_schedule
 from labelshift.experiment.standings import Standings, gather
 from labelshift.experiment.stream import Stream, draw_stream
-from labelshift.learners.protocol import Comparison
-from labelshift.learners.roster import Briefing, Entrant, Feedback, find_entrant
+from labelshift.learners.roster import Briefing, Entrant, Feedback, Learner, find_entrant
 
 
 class Race:
@@ -23,11 +24,11 @@ class Race:
         deployment = deploy(bundle, settings.calibration)
         self._bundle, self._settings, self._classifier = bundle, settings, deployment.classifier
         self._entrants = [find_entrant(name) for name in dict.fromkeys(settings.learners)]
+        if settings.is_recorded:
+            self._entrants = [entrant.without_true_mix() for entrant in self._entrants]
         if any(entrant.feedback is Feedback.UNLABELLED for entrant in self._entrants):
             _ = self._classifier.estimates  # Refuses a singular confusion matrix.
-        schedule = schedule_of(deployment, settings, settings.n_rounds)
-        pool = deployment.pool(settings.stream_from)
-        self._course = Course(pool, schedule, settings.n_rounds, self._classifier.floor)
+        self._course = course_of(deployment, settings)
         self._scores: dict[str, dict[int, Score]] = {e.name: {} for e in self._entrants}
 
     def run(self) -> Iterator[float]:
@@ -39,10 +40,7 @@ class Race:
         settings, course = self._settings, self._course
         work, done = settings.n_seeds * len(self._entrants) * settings.n_rounds, 0
         for seed in range(settings.seed, settings.seed + settings.n_seeds):
-            rng = generator(seed, "stream")
-            stream = draw_stream(
-                course.pool, course.schedule, settings.n_rounds, settings.batch_size, rng
-            )
+            stream = stream_of(course, settings.batch_size, seed)
             runs = {e.name: self._run_lane(e, stream, seed) for e in self._entrants}
             spent = dict.fromkeys(runs, 0.0)
             while spent:
@@ -73,19 +71,44 @@ class Race:
         )
 
     def _run_lane(self, entrant: Entrant, stream: Stream, seed: int) -> Iterator[Score]:
-        settings, course = self._settings, self._course
-        briefing = Briefing(
-            classifier=self._classifier,
-            n_rounds=settings.n_rounds,
-            batch_size=settings.batch_size,
-            ogd_step_scale=settings.ogd_step_scale,
-            gaptron_step_scale=settings.gaptron_step_scale,
-            rng=generator(seed, f"learner {entrant.alias_of or entrant.name}"),
-            true_priors=course.schedule,
-            mean_prior=course.mean_priors[-1],
-            best_fixed_prior=lambda: course.comparator(Comparison.ZERO_ONE).priors[-1],
-        )
-        yield from score(entrant.make(briefing), stream, course, generator(seed, "strata"))
+        learner = make_learner(entrant, self._classifier, self._settings, self._course, seed)
+        yield from score(learner, stream, self._course, generator(seed, "strata"))
+
+
+def make_learner(
+    entrant: Entrant, classifier: Classifier, settings: Settings, course: Course, seed: int
+) -> Learner:
+    """The learner for one seed."""
+    briefing = Briefing(
+        classifier=classifier,
+        n_rounds=settings.n_rounds,
+        batch_size=settings.batch_size,
+        ogd_step_scale=settings.ogd_step_scale,
+        gaptron_step_scale=settings.gaptron_step_scale,
+        rng=generator(seed, f"learner {entrant.alias_of or entrant.name}"),
+        true_priors=course.schedule,
+        mean_prior=course.replay.label_shares if course.replay else course.mean_priors[-1],
+        best_fixed_prior=course.best_fixed_prior,
+    )
+    return entrant.make(briefing)
+
+
+def stream_of(course: Course, batch_size: int, seed: int) -> Stream:
+    """The rows that all learners share under this seed."""
+    if course.replay:
+        return Stream(course.pool, course.replay.rows)
+    rng = generator(seed, "stream")
+    return draw_stream(course.pool, course.schedule, course.n_rounds, batch_size, rng)
+
+
+def course_of(deployment: Deployment, settings: Settings) -> Course:
+    """What the settings' seeds share."""
+    n_rounds, floor = settings.n_rounds, deployment.classifier.floor
+    if settings.is_recorded:
+        replay = Replay(deployment.bundle, deployment.test_rows, n_rounds, settings.batch_size)
+        return Course(replay.pool, replay.frequencies, n_rounds, floor, replay)
+    schedule = schedule_of(deployment, settings, n_rounds)
+    return Course(deployment.pool(settings.stream_from), schedule, n_rounds, floor)
 
 
 def schedule_of(deployment: Deployment, settings: Settings, n_rounds: int) -> Schedule:

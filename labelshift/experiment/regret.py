@@ -7,7 +7,8 @@ import numpy as np
 
 from labelshift.arrays import Floats, Ints
 from labelshift.experiment.course import N_MARKS, Course, even_edges
-from labelshift.experiment.loop import play
+from labelshift.experiment.loop import Checkpoint, play
+from labelshift.experiment.replay import Replay
 from labelshift.experiment.stream import Stream
 from labelshift.learners.bounds import Bound
 from labelshift.learners.gaptron_comparator import comparator_losses, fit_comparator
@@ -71,45 +72,66 @@ def _between(rounds: Ints, start: int, stop: int) -> slice:
     return slice(*np.searchsorted(rounds, [start, stop]))
 
 
-def _score_reweighter(
-    learner: Reweighter, stream: Stream, course: Course, rng: np.random.Generator
-) -> Iterator[Score]:
-    """Regret in expected loss on the stream's pool.
+class _ExpectedLoss:
+    """The judge of a drawn stream: regret in expected loss on the stream's pool.
 
     Up to 10,000 rounds every round is evaluated. Beyond that, one round at a random place stands
     for each of 10,000 strata, since a fixed stride would alias with periodic shifts. The comparator
     is scored on the same rounds, so that most of the sampling noise cancels.
     """
-    marks, comparison = course.marks, learner.comparison
-    edges = even_edges(course.n_rounds, _N_STRATA)
-    sampled, widths = rng.integers(edges[:-1], edges[1:]), np.diff(edges)
-    weighted_mixes = course.schedule(sampled) * widths[:, None]
-    mixes_so_far = np.cumsum(weighted_mixes, axis=0)[np.searchsorted(edges[1:], marks)]
-    best = np.sum(course.comparator(comparison).class_losses * mixes_so_far, axis=1) / marks
 
+    def __init__(self, course: Course, comparison: Comparison, rng: np.random.Generator) -> None:
+        self._course, self.comparison = course, comparison
+        edges, marks = even_edges(course.n_rounds, _N_STRATA), course.marks
+        self._sampled, widths = rng.integers(edges[:-1], edges[1:]), np.diff(edges)
+        self._weighted_mixes = course.schedule(self._sampled) * widths[:, None]
+        so_far = np.cumsum(self._weighted_mixes, axis=0)[np.searchsorted(edges[1:], marks)]
+        self.best = np.sum(course.comparator(comparison).class_losses * so_far, axis=1) / marks
+
+    def rates(self, checkpoint: Checkpoint, played: Floats) -> dict[str, Floats]:
+        here = _between(self._sampled, checkpoint.start, checkpoint.stop)
+        at = self._sampled[here] - checkpoint.start
+        by_class = self._course.class_losses(self.comparison, played[at])
+        losses = np.zeros(len(played))
+        losses[at] = np.sum(by_class * self._weighted_mixes[here], axis=1)
+        return {"loss": losses}
+
+
+class _Mistakes:
+    """The judge of a recorded stream, which has no q to take an expectation under."""
+
+    comparison = Comparison.MISTAKES
+
+    def __init__(self, replay: Replay, marks: Ints) -> None:
+        self.best = replay.least_error(marks)
+
+    def rates(self, checkpoint: Checkpoint, played: Floats) -> dict[str, Floats]:
+        return {"loss": checkpoint.rates["error"]}
+
+
+def _score_reweighter(
+    learner: Reweighter, stream: Stream, course: Course, rng: np.random.Generator
+) -> Iterator[Score]:
+    marks, replay = course.marks, course.replay
+    judge = _Mistakes(replay, marks) if replay else _ExpectedLoss(course, learner.comparison, rng)
     means, seconds = _RunningMeans(marks), 0.0
     priors = np.full((len(marks), course.pool.n_classes), np.nan)
     for checkpoint in play(learner, stream):
         start, stop, played = checkpoint.start, checkpoint.stop, checkpoint.priors
         assert played is not None
-        here, passed = _between(sampled, start, stop), _between(marks - 1, start, stop)
-        by_class = course.class_losses(comparison, played[sampled[here] - start])
-        losses = np.zeros(stop - start)
-        losses[sampled[here] - start] = np.sum(by_class * weighted_mixes[here], axis=1)
-        means.add(start, checkpoint.rates | {"loss": losses})
+        means.add(start, checkpoint.rates | judge.rates(checkpoint, played))
+        passed = _between(marks - 1, start, stop)
         if passed.stop > passed.start:
             priors = priors.copy()
             priors[passed] = played[marks[passed] - 1 - start]
         seconds += checkpoint.seconds
-        bound = learner.bound()
-        curves = {
-            "error": means.curves["error"],
-            "regret": means.curves["loss"] - best,
-            "comparator_loss": best,
-        }
+        curves = dict(means.curves, comparator_loss=judge.best)
+        curves["regret"] = curves.pop("loss") - judge.best
+        # The theorems assume label shift, which nobody promises of a recorded stream.
+        bound = None if replay else learner.bound()
         if bound is not None:
             curves["bound"] = bound.at(marks)
-        yield Score(stop, comparison, curves, priors, bound, seconds)
+        yield Score(stop, judge.comparison, curves, priors, bound, seconds)
 
 
 def _score_gaptron(learner: Gaptron, stream: Stream, marks: Ints) -> Iterator[Score]:

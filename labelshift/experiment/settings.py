@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from labelshift.core.calibration import check_method
 from labelshift.errors import InputError, number_within, whole_number
+from labelshift.experiment.shifts import RECORDED
 from labelshift.experiment.trajectory import Trajectory
 from labelshift.learners.roster import find_entrant
 
@@ -50,5 +51,12 @@ class Settings:
         check_method(self.calibration)
         if self.stream_from not in POOLS:
             raise InputError(f"Cannot stream from {self.stream_from!r}. Choose test or validation.")
+        if self.is_recorded and self.stream_from != "test":
+            raise InputError("The recorded shift replays the test rows. Stream from test.")
         number_within("OGD's step scale", self.ogd_step_scale, *STEP_SCALE_RANGE)
         number_within("Gaptron's step scale", self.gaptron_step_scale, *STEP_SCALE_RANGE)
+
+    @property
+    def is_recorded(self) -> bool:
+        """Whether the stream is the test rows as they came."""
+        return self.shift == RECORDED

@@ -16,7 +16,8 @@ from labelshift.experiment.seeding import generator
 Schedule: TypeAlias = Callable[[Ints], Floats]
 """From round numbers (n,), counted from 0, to the true priors (n, n_classes)."""
 
-KINDS = ("constant", "monotone", "periodic", "exponential", "sine", "bernoulli")
+RECORDED = "recorded"
+KINDS = ("constant", "monotone", "periodic", "exponential", "sine", "bernoulli", RECORDED)
 
 
 def named_schedule(
@@ -61,7 +62,7 @@ def blend(shift: str, n_rounds: int, seed: int) -> Callable[[Ints], Floats | Int
         return _switching(np.flatnonzero(flips) + 1)
     raise InputError(
         f"There is no shift {shift!r}. Choose constant, monotone, periodic:P, exponential:K, "
-        "sine or bernoulli, or give the path of a trajectory file."
+        "sine, bernoulli or recorded, or give the path of a trajectory file."
     )
 
 

@@ -17,14 +17,17 @@ def summary_table(standings: Standings) -> pd.DataFrame:
 
 def curve_table(standings: Standings) -> pd.DataFrame:
     """One row for each learner, seed and plotted round, with that round's true prior."""
-    marks, first_seed = standings.course.marks, standings.settings.seed
-    priors = standings.course.schedule(marks - 1)
+    course, first_seed = standings.course, standings.settings.seed
+    marks, prefix = course.marks, "frequency" if course.replay else "q"
+    priors = course.schedule(marks - 1)
     # The prefix also keeps a spreadsheet from reading a class name as a formula.
-    mix = {f"q_{name}": priors[:, k] for k, name in enumerate(standings.class_names)}
+    mix = {f"{prefix}_{name}": priors[:, k] for k, name in enumerate(standings.class_names)}
+    dates = {} if course.dates is None else {"date": course.dates[marks - 1]}
     curves = ("error", "top_class_error", "regret", "bound", "comparator_loss")
     frames = [
         pd.DataFrame(
             {"learner": lane.entrant.name, "seed": first_seed + index, "round": marks}
+            | dates
             | {name: lane.curves[name][index] if name in lane.curves else np.nan for name in curves}
             | mix
         )

@@ -13,6 +13,7 @@ class Comparison(Enum):
     ZERO_ONE = "0-1 loss, against the best fixed p"
     FLOORED_ZERO_ONE = "0-1 loss, against the best fixed p above the floor"
     FLOORED_SURROGATE = "surrogate loss, against the best fixed p above the floor"
+    MISTAKES = "mistakes, against the best fixed p in hindsight"
     LOGISTIC = "expected mistakes, against a fixed linear model's logistic loss"
     HINGE = "expected mistakes, against a fixed linear model's hinge loss"
     SMOOTH_HINGE = "expected mistakes, against a fixed linear model's smooth hinge loss"

@@ -29,6 +29,7 @@ class Feedback(Enum):
     LABELS = "every label"
     BANDIT = "right or wrong"
     TRUE_MIX = "the true mix"
+    FREQUENCIES = "label frequencies"
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,11 @@ class Entrant:
     def hears_back(self) -> bool:
         """Whether it learns from outcomes, which gives it a regret of another kind."""
         return self.feedback in (Feedback.LABELS, Feedback.BANDIT)
+
+    def without_true_mix(self) -> "Entrant":
+        """Itself on a recorded stream, where references are told label frequencies instead."""
+        is_told = self.feedback is Feedback.TRUE_MIX
+        return replace(self, feedback=Feedback.FREQUENCIES) if is_told else self
 
 
 def _descent(briefing: Briefing, finite_differences: bool) -> Learner:

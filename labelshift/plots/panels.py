@@ -10,7 +10,7 @@ from labelshift.experiment.settings import Settings
 from labelshift.experiment.standings import Lane, Standings
 from labelshift.learners.bounds import HistoryBound
 from labelshift.learners.protocol import Comparison
-from labelshift.plots.style import CLASS_COLOURS, GREY, Pen, learner_pen
+from labelshift.plots.style import CLASS_COLOURS, GREY, PLANE_COLOURS, Pen, learner_pen
 
 # A running mean is wild in its first rounds, which would otherwise set the scale.
 _SETTLING_SHARE = 0.05
@@ -18,6 +18,7 @@ _LOSSES = {
     Comparison.ZERO_ONE: "Per round: 0-1 loss vs the best fixed p",
     Comparison.FLOORED_ZERO_ONE: "Per round: 0-1 loss vs the best fixed p",
     Comparison.FLOORED_SURROGATE: "Per round: surrogate loss vs the best fixed p",
+    Comparison.MISTAKES: "Per round: mistakes vs the best fixed p in hindsight",
     Comparison.LOGISTIC: "Per round: mistakes vs a linear model's loss",
     Comparison.HINGE: "Per round: mistakes vs a linear model's loss",
     Comparison.SMOOTH_HINGE: "Per round: mistakes vs a linear model's loss",
@@ -61,7 +62,7 @@ def race_panels(standings: Standings) -> list[Panel]:
     # The base classifier is in most races only as a level for the errors, which needs no panel.
     if any(lane.entrant.name != "base" for lane in unbounded) or not bounded:
         series = tuple(_over_seeds(lane, "regret", lane.entrant.title) for lane in unbounded)
-        note = _LOSSES[Comparison.ZERO_ONE]
+        note = _LOSSES[Comparison.MISTAKES if standings.course.replay else Comparison.ZERO_ONE]
         regrets.append(
             Panel("regret", "Regret without a theorem", note, series, fit_range(series, 0))
         )
@@ -103,6 +104,9 @@ def _mix_panel(standings: Standings) -> Panel:
     shares = np.diff(course.mean_priors * course.marks[:, None], axis=0, prepend=0) / widths
     low, high = course.lowest_priors, course.highest_priors
     colours = class_colours(high)
+    if course.replay:
+        moving = np.argsort(-np.ptp(shares, axis=0), kind="stable")[: len(PLANE_COLOURS)]
+        colours = dict(zip(sorted(moving.tolist()), PLANE_COLOURS, strict=False))
     series = [
         Series(names[k], Pen(colour), shares[:, k], (low[:, k], high[:, k]))
         for k, colour in colours.items()
@@ -116,6 +120,9 @@ def _mix_panel(standings: Standings) -> Panel:
         band = low[:, rest].min(axis=1), high[:, rest].max(axis=1)
         series.append(Series(label, Pen(GREY), shares[:, rest].mean(axis=1), band))
     top = min(1.1 * float(high.max()), 1.02)
+    if course.replay:
+        note = f"Among the {2 * course.replay.reach:,} rounds around each; there is no true q"
+        return Panel("mix", "Label frequencies", note, tuple(series), (0.0, top))
     is_blurred = (high - low).max(axis=1).mean() > 0.1
     note = f"Averaged over {widths.max():,} rounds; bands span the extremes" if is_blurred else ""
     return Panel("mix", "True class mix q", note, tuple(series), (0.0, top))
@@ -133,7 +140,8 @@ def _error_panel(standings: Standings) -> Panel:
             series.append(_over_seeds(lane, "error", title))
     n_seeds = max((len(lane.curves["error"]) for lane in standings.lanes), default=1)
     streams = f"{n_seeds} shared streams; bands span them" if n_seeds > 1 else "one shared stream"
-    note = f"Share of mistakes so far, on {streams}"
+    rows = "the recorded rows" if standings.course.replay else streams
+    note = f"Share of mistakes so far, on {rows}"
     low, high = fit_range(series)
     return Panel("error", "Running error", note, tuple(series), (max(low, -high / 50), high))
 

@@ -9,6 +9,7 @@ from plotly.subplots import make_subplots
 
 from labelshift.arrays import Ints
 from labelshift.experiment.standings import Standings
+from labelshift.plots.dates import date_ticks
 from labelshift.plots.panels import Panel, Series, race_panels
 from labelshift.plots.style import GREY, plain, translucent
 
@@ -44,6 +45,9 @@ def race_figure(standings: Standings, n_columns: int = 2) -> go.Figure:
         figure.update_layout({legend: {"orientation": "h", "yanchor": "top", **place}})
     figure.update_xaxes(matches="x", range=[0, standings.course.n_rounds], title="Round")
     figure.update_xaxes(title_standoff=4)
+    if (dates := standings.course.dates) is not None:
+        rounds, labels = zip(*date_ticks(dates), strict=True)
+        figure.update_xaxes(tickvals=rounds, ticktext=labels, title="Date, one step a round")
     return figure.update_layout(
         template="plotly_white",
         height=plot_height + 160,

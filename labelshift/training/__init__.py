@@ -1,1 +1,1 @@
-"""Raw datasets, models and `build`. The only place that imports torch or scikit-learn."""
+"""Raw datasets, models and `build`. Only this needs scikit-learn."""

@@ -2,26 +2,46 @@
 
 import datetime
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
 
+from labelshift import paths
 from labelshift.data.bundle import Bundle, make_bundle
 from labelshift.data.bundle_file import write_bundle
-from labelshift.data.catalog import home_path
-from labelshift.data.files import check_writable
-from labelshift.errors import InputError, whole_number
-from labelshift.training import fashion_mnist, gaussians, letter
+from labelshift.data.catalog import check_not_reserved, home_path
+from labelshift.data.download import Remote, download
+from labelshift.data.files import check_apart, check_writable
+from labelshift.errors import TRAIN_EXTRA, InputError, name_classes, whole_number
+from labelshift.training import arxiv, cifar10, fashion_mnist, flights, gaussians, letter, svhn
 from labelshift.training.dataset import Dataset, Predictions, Progress
+from labelshift.training.recipes import RECIPES, Recipe
 
-Trainer: TypeAlias = Callable[[Dataset, int | None, int, Progress], Predictions]
+Trainer: TypeAlias = Callable[[Dataset, Recipe, Progress], Predictions]
 
-DATASETS: dict[str, tuple[Callable[[Path | None], Dataset], tuple[str, ...]]] = {
-    "fashion-mnist": (fashion_mnist.load, ("resnet18", "resnet50", "logistic")),
-    "letter": (letter.load, ("boosted-trees", "logistic")),
-    "gaussian-mixture": (gaussians.load, ("exact",)),
+
+@dataclass(frozen=True)
+class Raw:
+    """A dataset that can be built. Without a source, its `downloads` are fetched and read."""
+
+    load: Callable[..., Dataset]
+    models: tuple[str, ...]
+    downloads: tuple[Remote, ...] = ()
+    recipe: str = "quick"
+
+
+_RESNETS = ("resnet18", "resnet50")
+DATASETS = {
+    "cifar10": Raw(cifar10.load, _RESNETS, cifar10.DOWNLOADS, "paper"),
+    "svhn": Raw(svhn.load, _RESNETS, svhn.DOWNLOADS, "paper"),
+    "arxiv": Raw(arxiv.load, ("logistic",)),
+    "flights": Raw(flights.load, ("boosted-trees",)),
+    "fashion-mnist": Raw(fashion_mnist.load, (*_RESNETS, "logistic")),
+    "letter": Raw(letter.load, ("boosted-trees", "logistic")),
+    "gaussian-mixture": Raw(gaussians.load, ("exact",)),
 }
 
 
@@ -30,35 +50,34 @@ def build(
     model_name: str,
     *,
     source: Path | None = None,
+    recipe: str | None = None,
     epochs: int | None = None,
     seed: int = 0,
     out: Path | None = None,
-    progress: Progress = lambda share: None,
+    progress: Progress = lambda share, stage: None,
 ) -> tuple[Bundle, Path]:
     """Train a model and save its uncalibrated logits, by default as `DATASET/MODEL-local`."""
-    if dataset_name not in DATASETS:
-        raise InputError(f"There is no dataset {dataset_name!r}. Choose {', '.join(DATASETS)}.")
-    load, models = DATASETS[dataset_name]
-    if model_name not in models:
-        raise InputError(f"{dataset_name} has no model {model_name!r}. Choose {', '.join(models)}.")
-    whole_number("The seed", seed, 0, 2**32 - 1)
-    if epochs is not None:
-        whole_number("The number of epochs", epochs, 1, 100_000)
+    chosen = _checked_recipe(dataset_name, model_name, recipe, epochs, seed)
     bundle_id = f"{dataset_name}/{model_name}-local"
     path = out or home_path(bundle_id)
     check_writable(path)
-    if source is not None and path.resolve() == source.resolve():
-        raise InputError(f"{path} is the source. Give --out another file.")
+    check_not_reserved(path)
+    if source is not None:
+        _check_source(source, path)
     try:
-        dataset = load(source)
-        predictions = _trainer(model_name)(dataset, epochs, seed, progress)
+        train = _trainer(dataset_name, model_name)
+        dataset = _load(dataset_name, source, progress)
+        _check_classes(dataset)
+        predictions = train(dataset, chosen, progress)
     except ModuleNotFoundError as error:
         raise InputError(
             f"Building {dataset_name} with {model_name} needs the package {error.name}. "
-            'Install the extra `train`: in a clone of labelshift, pip install ".[train]".'
+            f"{TRAIN_EXTRA}"
         ) from error
-    counts = np.bincount(dataset.train.labels, minlength=len(dataset.class_names))
-    command = f"labelshift build {dataset_name} {model_name} --seed {seed}"
+    counts = np.bincount(dataset.train.labels)
+    flags = f" --recipe {chosen.name}" * (model_name in _RESNETS) + f" --epochs {epochs}" * bool(
+        epochs
+    )
     bundle = make_bundle(
         bundle_id,
         val_logits=predictions.val_logits.astype(np.float32),
@@ -67,27 +86,81 @@ def build(
         test_labels=dataset.test.labels,
         train_prior=counts / counts.sum(),
         class_names=dataset.class_names,
+        test_times=dataset.test_times,
         provenance={
             **dataset.provenance,
             **predictions.provenance,
             "training_rows": int(counts.sum()),
             "rows_sha256": dataset.fingerprint(),
-            "command": command + (f" --epochs {epochs}" if epochs else ""),
+            "command": f"labelshift build {dataset_name} {model_name} --seed {seed}{flags}",
             "built": datetime.date.today().isoformat(),
         },
     )
     write_bundle(bundle, path)
+    for leftover in predictions.leftovers:
+        leftover.unlink(missing_ok=True)
     return bundle, path
 
 
-def _trainer(model_name: str) -> Trainer:
+def _checked_recipe(
+    dataset_name: str, model_name: str, recipe: str | None, epochs: int | None, seed: int
+) -> Recipe:
+    if dataset_name not in DATASETS:
+        raise InputError(f"There is no dataset {dataset_name!r}. Choose {', '.join(DATASETS)}.")
+    raw = DATASETS[dataset_name]
+    if model_name not in raw.models:
+        raise InputError(
+            f"{dataset_name} has no model {model_name!r}. Choose {', '.join(raw.models)}."
+        )
+    if recipe not in (None, *RECIPES):
+        raise InputError(f"There is no recipe {recipe!r}. Choose {' or '.join(RECIPES)}.")
+    if epochs is not None:
+        whole_number("The number of epochs", epochs, 1, 100_000)
+    return Recipe(recipe or raw.recipe, epochs, whole_number("The seed", seed, 0, 2**32 - 1))
+
+
+def _check_source(source: Path, out: Path) -> None:
+    if not source.exists():
+        raise InputError(f"There is no {source}. Give --source the raw data's file or folder.")
+    if out.suffix != ".npz":
+        check_apart(out, source.rglob("*"))
+    check_apart(out, [source])
+
+
+def _load(name: str, source: Path | None, progress: Progress) -> Dataset:
+    raw = DATASETS[name]
+    if source is None and raw.downloads:
+        source = paths.home() / "downloads" / name
+        for remote in raw.downloads:
+            report = partial(_report, progress, f"Downloading {remote.name}")
+            download(remote, source / remote.name, report)
+    return arxiv.load(source, progress) if name == "arxiv" else raw.load(source)
+
+
+def _report(progress: Progress, stage: str, share: float) -> None:
+    progress(share, stage)
+
+
+def _check_classes(dataset: Dataset) -> None:
+    for part, rows in (("training", dataset.train), ("validation", dataset.validation)):
+        counts = np.bincount(rows.labels, minlength=len(dataset.class_names))
+        if not counts.all():
+            missing = name_classes(dataset.class_names, np.flatnonzero(counts == 0))
+            raise InputError(
+                f"The source leaves no {part} rows of {missing}. Use more of the data."
+            )
+
+
+def _trainer(dataset_name: str, model_name: str) -> Trainer:
     """Import only the library that this model needs."""
     if model_name == "exact":
         return gaussians.exact
-    if model_name.startswith("resnet"):
-        from labelshift.training.networks import fine_tune
+    if model_name in _RESNETS:
+        from labelshift.training.networks import train_resnet
 
-        return partial(fine_tune, depth=int(model_name.removeprefix("resnet")))
+        return partial(train_resnet, depth=int(model_name.removeprefix("resnet")))
     from labelshift.training import tabular
 
+    if dataset_name == "arxiv":
+        return tabular.multinomial
     return tabular.logistic if model_name == "logistic" else tabular.boosted_trees

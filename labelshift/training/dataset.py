@@ -1,26 +1,26 @@
 """Raw rows split for training, validation and test, and what a trained model hands back."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from labelshift.arrays import Floats, Ints
+from labelshift.data.splitting import held_out
 
-Progress: TypeAlias = Callable[[float], None]
-
-# The split ignores the model's seed, so that all models of a dataset score the same rows.
-_SPLIT_SEED = 0
+Progress: TypeAlias = Callable[[float, str], None]
+"""Takes the share done of a stage, and that stage's name."""
 
 
 @dataclass(frozen=True)
 class Rows:
-    """Features (n_rows, ...) with their labels (n_rows,)."""
+    """Features (n_rows, ...), in an array or a sparse matrix, with their labels (n_rows,)."""
 
-    features: NDArray[Any]
+    features: Any
     labels: Ints
 
     def take(self, index: Ints) -> "Rows":
@@ -30,29 +30,40 @@ class Rows:
 
 @dataclass(frozen=True)
 class Dataset:
-    """Three sets of rows with none in common; `provenance` says where they came from."""
+    """Three sets of rows with none in common; `provenance` says where they came from.
+
+    `mirrors` says whether an image's mirror image has the same label.
+    """
 
     train: Rows
     validation: Rows
     test: Rows
     class_names: tuple[str, ...]
-    provenance: dict[str, Any]
+    provenance: Mapping[str, Any]
+    test_times: NDArray[np.datetime64] | None = None
+    mirrors: bool = False
 
     def fingerprint(self) -> str:
         """The SHA-256 of the rows as split, whatever file format they were read from."""
         digest = hashlib.sha256()
         for rows in (self.train, self.validation, self.test):
-            digest.update(rows.features.tobytes() + rows.labels.astype("<i8").tobytes())
+            values = rows.features if isinstance(rows.features, np.ndarray) else rows.features.data
+            digest.update(np.ascontiguousarray(values).data)
+            digest.update(rows.labels.astype("<i8").data)
         return digest.hexdigest()
 
 
 @dataclass(frozen=True)
 class Predictions:
-    """A trained model's uncalibrated logits; `provenance` says how it was trained."""
+    """A trained model's uncalibrated logits; `provenance` says how it was trained.
+
+    `leftovers` are files that may go once the bundle is safe.
+    """
 
     val_logits: Floats
     test_logits: Floats
-    provenance: dict[str, Any]
+    provenance: Mapping[str, Any]
+    leftovers: tuple[Path, ...] = ()
 
 
 def without_repeats(rows: Rows, taken: Rows | None = None) -> Rows:
@@ -68,9 +79,24 @@ def without_repeats(rows: Rows, taken: Rows | None = None) -> Rows:
 
 def hold_out(rows: Rows, share: float) -> tuple[Rows, Rows]:
     """Split off `share` of every class at random. Returns the rest, then the part held out."""
-    rng = np.random.default_rng(_SPLIT_SEED)
-    held = np.zeros(len(rows.labels), dtype=bool)
-    for label in np.unique(rows.labels):
-        members = rng.permutation(np.flatnonzero(rows.labels == label))
-        held[members[: round(share * len(members))]] = True
+    held = held_out(rows.labels, share)
     return rows.take(np.flatnonzero(~held)), rows.take(np.flatnonzero(held))
+
+
+def paper_split(
+    official: Rows,
+    test: Rows,
+    class_names: tuple[str, ...],
+    provenance: Mapping[str, Any],
+    *,
+    mirrors: bool,
+) -> Dataset:
+    """The split of Wu et al.: 40% of the official training set is for validation."""
+    distinct = without_repeats(official, taken=test)
+    train, validation = hold_out(distinct, 0.4)
+    split = {
+        "split": f"The source's {len(test.labels):,} test images. Of its {len(official.labels):,} "
+        "training images, 40% of each class are held out for validation.",
+        "repeated_rows_dropped": len(official.labels) - len(distinct.labels),
+    }
+    return Dataset(train, validation, test, class_names, {**provenance, **split}, mirrors=mirrors)

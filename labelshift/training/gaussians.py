@@ -6,6 +6,7 @@ import numpy as np
 
 from labelshift.errors import InputError
 from labelshift.training.dataset import Dataset, Predictions, Progress, Rows
+from labelshift.training.recipes import Recipe
 
 MEANS = np.array([[-0.9, 0.0], [0.9, 0.0], [0.0, 2.4]])
 _ROWS_PER_CLASS = 4_000
@@ -31,7 +32,7 @@ def load(source: Path | None) -> Dataset:
     return Dataset(draw(), draw(), draw(), ("Left", "Right", "Top"), provenance)
 
 
-def exact(dataset: Dataset, epochs: int | None, seed: int, progress: Progress) -> Predictions:
+def exact(dataset: Dataset, recipe: Recipe, progress: Progress) -> Predictions:
     """Bayes' rule: the logits are the log-densities, up to a constant."""
     val, test = (
         -0.5 * ((rows.features[:, None] - MEANS) ** 2).sum(axis=2)

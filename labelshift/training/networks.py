@@ -1,48 +1,93 @@
-"""Fine-tuning a ResNet from ImageNet weights, on a GPU where there is one."""
+"""Training a ResNet, on a GPU where there is one."""
 
 import hashlib
 import math
+from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import torch
 from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 from torch import nn
+from torch.optim import lr_scheduler
 
 from labelshift.arrays import Floats
 from labelshift.errors import InputError
+from labelshift.training.checkpoints import Checkpoint
 from labelshift.training.dataset import Dataset, Predictions, Progress, Rows
+from labelshift.training.recipes import BATCH, Recipe
 from labelshift.training.resnet import resnet
 
-_EPOCHS = 3
-_BATCH = 128
-_PEAK_RATE = 2e-3
-_SIDE = 32
+_PAPER_RATE = 1e-3
+_QUICK_PEAK_RATE = 2e-3
+_CROP_MARGIN = 4
 
 
-def fine_tune(
-    dataset: Dataset, epochs: int | None, seed: int, progress: Progress, *, depth: int
+@dataclass(frozen=True)
+class _Feed:
+    """How images of bytes become a network's input."""
+
+    device: torch.device
+    side: int
+
+    def __call__(self, images: torch.Tensor) -> torch.Tensor:
+        pixels = images.to(self.device) / 255
+        pixels = nn.functional.interpolate(pixels, size=self.side, mode="bilinear")
+        return ((pixels - 0.45) / 0.225).expand(-1, 3, -1, -1)
+
+
+def train_resnet(
+    dataset: Dataset, recipe: Recipe, progress: Progress, *, depth: int
 ) -> Predictions:
     """Train on images (n_rows, 1 or 3, height, width) of bytes, and score the held-out rows."""
-    epochs = epochs or _EPOCHS
-    repository = f"timm/resnet{depth}.a1_in1k"
-    weights = _download_weights(repository)
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    torch.manual_seed(seed)
-    network = resnet(depth, len(dataset.class_names))
-    body = {name: w for name, w in load_file(weights).items() if not name.startswith("fc.")}
-    network.load_state_dict(network.state_dict() | body)
-    _train(network.to(device), dataset.train, epochs, device, progress)
+    # ImageNet weights expect far larger photographs, and gain much from doubling these.
+    is_enlarged = not recipe.is_paper and dataset.train.features.shape[1] == 3
+    feed = _Feed(device, 64 if is_enlarged else 32)
+    torch.manual_seed(recipe.seed)
+    network = resnet(depth, len(dataset.class_names), small_images=recipe.is_paper)
     provenance = {
         "model": f"ResNet{depth}",
-        "training": f"Fine-tuned from the ImageNet weights {repository} for {epochs} epochs at "
-        f"{_SIDE} x {_SIDE} pixels: AdamW, batches of {_BATCH}, a one-cycle rate that peaks at "
-        f"{_PEAK_RATE}, no augmentation.",
-        "initial_weights_sha256": hashlib.sha256(weights.read_bytes()).hexdigest(),
+        "training": _description(recipe, dataset, depth, feed.side),
         "software": f"torch {torch.__version__} on the {'GPU' if device.type == 'cuda' else 'CPU'}",
     }
-    val, test = (_logits(network, rows, device) for rows in (dataset.validation, dataset.test))
-    return Predictions(val, test, provenance)
+    if not recipe.is_paper:
+        weights = _download_weights(_repository(depth))
+        body = {name: w for name, w in load_file(weights).items() if not name.startswith("fc.")}
+        network.load_state_dict(network.state_dict() | body)
+        provenance["initial_weights_sha256"] = hashlib.sha256(weights.read_bytes()).hexdigest()
+    checkpoint = Checkpoint(f"{dataset.fingerprint()} {provenance['training']} {depth} {recipe}")
+    _train(network.to(device), dataset, recipe, feed, checkpoint, progress)
+    val, test = (
+        _logits(network, rows, feed, progress, f"Scoring the {name} rows")
+        for name, rows in (("validation", dataset.validation), ("test", dataset.test))
+    )
+    return Predictions(val, test, provenance, leftovers=(checkpoint.path,))
+
+
+def paper_rate(epoch: int, n_epochs: int) -> float:
+    """The share of the first rate in an epoch counted from 0: cut tenfold at 1/2 and at 3/4."""
+    return 0.1 ** ((2 * epoch >= n_epochs) + (4 * epoch >= 3 * n_epochs))
+
+
+def _repository(depth: int) -> str:
+    return f"timm/resnet{depth}.a1_in1k"
+
+
+def _description(recipe: Recipe, dataset: Dataset, depth: int, side: int) -> str:
+    epochs = f"{recipe.network_epochs} epoch{'s' * (recipe.network_epochs > 1)}"
+    if recipe.is_paper:
+        return (
+            f"From random weights for {epochs}: Adam, batches of {BATCH}, and a rate of "
+            f"{_PAPER_RATE} that drops tenfold at 1/2 and 3/4 of the epochs. A 3 x 3 first layer; "
+            f"random crops{' and flips' * dataset.mirrors}."
+        )
+    return (
+        f"Fine-tuned from the ImageNet weights {_repository(depth)} for {epochs} at "
+        f"{side} x {side} pixels: AdamW, batches of {BATCH}, a one-cycle rate that peaks at "
+        f"{_QUICK_PEAK_RATE}, no augmentation."
+    )
 
 
 def _download_weights(repository: str) -> Path:
@@ -51,37 +96,76 @@ def _download_weights(repository: str) -> Path:
     except Exception as error:  # The hub client passes on its HTTP library's own exceptions.
         raise InputError(
             f"Cannot download the ImageNet weights {repository} from huggingface.co "
-            f"({type(error).__name__}). Check the connection and try again."
+            f"({type(error).__name__}). Check the connection, or use --recipe paper, "
+            "which starts from random weights."
         ) from error
 
 
-def _inputs(images: torch.Tensor, device: torch.device) -> torch.Tensor:
-    pixels = nn.functional.interpolate(images.to(device) / 255, size=_SIDE, mode="bilinear")
-    return ((pixels - 0.45) / 0.225).expand(-1, 3, -1, -1)
+def _optimiser(
+    network: nn.Module, recipe: Recipe, n_batches: int
+) -> tuple[torch.optim.Optimizer, lr_scheduler.LRScheduler]:
+    n_epochs = recipe.network_epochs
+    if recipe.is_paper:
+        adam = torch.optim.Adam(network.parameters(), _PAPER_RATE, fused=True)
+        return adam, lr_scheduler.LambdaLR(adam, lambda s: paper_rate(s // n_batches, n_epochs))
+    adam_w = torch.optim.AdamW(network.parameters(), fused=True)
+    return adam_w, lr_scheduler.OneCycleLR(adam_w, _QUICK_PEAK_RATE, n_epochs * n_batches)
 
 
 def _train(
-    network: nn.Module, rows: Rows, epochs: int, device: torch.device, progress: Progress
+    network: nn.Module,
+    dataset: Dataset,
+    recipe: Recipe,
+    feed: _Feed,
+    checkpoint: Checkpoint,
+    progress: Progress,
 ) -> None:
-    images, labels = torch.tensor(rows.features), torch.tensor(rows.labels)
-    n_batches = math.ceil(len(labels) / _BATCH)
-    n_steps = epochs * n_batches
-    optimizer = torch.optim.AdamW(network.parameters(), fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, _PEAK_RATE, total_steps=n_steps)
+    """Each step's draws depend on the seed and its number alone, so resuming changes nothing."""
+    images, labels = torch.tensor(dataset.train.features), torch.tensor(dataset.train.labels)
+    n_batches = math.ceil(len(labels) / BATCH)
+    n_steps = recipe.network_epochs * n_batches
+    optimizer, schedule = _optimiser(network, recipe, n_batches)
+    first = checkpoint.restore(network, optimizer, schedule)
+    stage = f"Training, resumed at step {first:,} of {n_steps:,}" if first else "Training"
     network.train()
-    for epoch in range(epochs):
+    for step in range(first, n_steps):
+        epoch, place = divmod(step, n_batches)
+        order = np.random.default_rng([recipe.seed, 0, epoch]).permutation(len(labels))
         # Equal parts, since batch normalisation cannot take a last batch of one row.
-        for step, batch in enumerate(torch.randperm(len(labels)).tensor_split(n_batches), start=1):
-            logits = network(_inputs(images[batch], device))
-            optimizer.zero_grad()
-            nn.functional.cross_entropy(logits, labels[batch].to(device)).backward()
-            optimizer.step()
-            schedule.step()
-            progress((epoch * n_batches + step) / n_steps)
+        batch = torch.from_numpy(np.array_split(order, n_batches)[place])
+        shown = images[batch]
+        if recipe.is_paper:
+            shown = _augmented(
+                shown, dataset.mirrors, np.random.default_rng([recipe.seed, 1, step])
+            )
+        optimizer.zero_grad()
+        nn.functional.cross_entropy(network(feed(shown)), labels[batch].to(feed.device)).backward()
+        optimizer.step()
+        schedule.step()
+        if step in (first, n_steps - 1) or checkpoint.is_due:
+            checkpoint.save(step + 1, network, optimizer, schedule)
+        progress((step + 1) / n_steps, stage)
 
 
-def _logits(network: nn.Module, rows: Rows, device: torch.device) -> Floats:
+def _augmented(images: torch.Tensor, mirrors: bool, rng: np.random.Generator) -> torch.Tensor:
+    height, width = images.shape[2:]
+    padded = nn.functional.pad(images, (_CROP_MARGIN,) * 4)
+    corners = rng.integers(2 * _CROP_MARGIN + 1, size=(len(images), 2)).tolist()
+    crops = torch.stack(
+        [
+            image[:, y : y + height, x : x + width]
+            for image, (y, x) in zip(padded, corners, strict=True)
+        ]
+    )
+    flipped = torch.from_numpy(rng.random(len(images)) < 0.5 * mirrors)
+    return torch.where(flipped[:, None, None, None], crops.flip(3), crops)
+
+
+def _logits(network: nn.Module, rows: Rows, feed: _Feed, progress: Progress, stage: str) -> Floats:
     network.eval()
+    batches, logits = torch.tensor(rows.features).split(BATCH), []
     with torch.inference_mode():
-        batches = torch.tensor(rows.features).split(4 * _BATCH)
-        return torch.cat([network(_inputs(batch, device)) for batch in batches]).cpu().numpy()
+        for batch in batches:
+            logits.append(network(feed(batch)).cpu().numpy())
+            progress(len(logits) / len(batches), stage)
+    return np.concatenate(logits)

@@ -41,13 +41,17 @@ class _Block(nn.Module):
         return torch.relu(y + self.downsample(x))
 
 
-def resnet(depth: int, n_classes: int) -> nn.Sequential:
-    """An untrained network for RGB images of any size."""
+def resnet(depth: int, n_classes: int, *, small_images: bool = False) -> nn.Sequential:
+    """An untrained network for RGB images of any size.
+
+    With `small_images` its first layers keep the resolution, as is usual for 32 x 32 pixels.
+    """
+    size, step = (3, 1) if small_images else (7, 2)
     layers: OrderedDict[str, nn.Module] = OrderedDict(
-        conv1=nn.Conv2d(3, 64, 7, 2, 3, bias=False),
+        conv1=nn.Conv2d(3, 64, size, step, size // 2, bias=False),
         bn1=nn.BatchNorm2d(64),
         relu=nn.ReLU(),
-        maxpool=nn.MaxPool2d(3, 2, 1),
+        maxpool=nn.Identity() if small_images else nn.MaxPool2d(3, 2, 1),
     )
     n_in = 64
     for stage, n_blocks in enumerate(_BLOCKS[depth]):

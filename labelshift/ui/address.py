@@ -1,16 +1,18 @@
 """The browser's address. It opens a session's experiment, and follows that from then on."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import streamlit as st
 
 from labelshift.errors import InputError
 from labelshift.experiment.deployment import deploy
-from labelshift.experiment.race import schedule_of
+from labelshift.experiment.trajectory import Trajectory
 from labelshift.ui import links, state
 from labelshift.ui.experiment import Experiment
 from labelshift.ui.text import show_error
-from labelshift.ui.visit import load
+from labelshift.ui.visit import load, needs_download
 
 
 def read(page: str) -> None:
@@ -18,10 +20,23 @@ def read(page: str) -> None:
     previous = st.session_state.get("page")
     st.session_state.update(page=page, arrived=page != previous)
     if previous is None and (token := st.query_params.get(links.PARAMETER)) is not None:
-        try:
-            state.visit().open(_checked(links.decode(token)))
-        except InputError as error:
-            st.session_state.refused_link = state.experiment(), str(error)
+        with _refusal_noted():
+            linked = links.decode(token)
+            if needs_download(linked.bundle_id):
+                state.visit().awaited = linked
+            else:
+                state.visit().open(_checked(linked))
+    _open_awaited()
+
+
+def _open_awaited() -> None:
+    """Carry out the choice that waited for a download, if that has come."""
+    visit = state.visit()
+    if (awaited := visit.awaited) and not needs_download(visit.chosen_id):
+        visit.choose_bundle(visit.chosen_id)
+        if isinstance(awaited, Experiment):
+            with _refusal_noted():
+                visit.open(_checked(awaited))
 
 
 def parameter(name: str) -> str | None:
@@ -36,6 +51,8 @@ def write() -> None:
     if shown_instead is experiment:
         show_error(f"This link could not be opened. {problem} You see the defaults instead.")
         return
+    if isinstance(awaited := state.visit().awaited, Experiment):
+        experiment = awaited
     token = links.encode(experiment)
     is_kept = experiment != Experiment() and len(token) <= links.MAX_TOKEN_LENGTH
     query = json.dumps(f"?{links.PARAMETER}={token}" if is_kept else "")
@@ -48,8 +65,18 @@ def write() -> None:
         )
 
 
+@contextmanager
+def _refusal_noted() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        st.session_state.refused_link = state.experiment(), str(error)
+
+
 def _checked(linked: Experiment) -> Experiment:
+    """Refuses classes or a drawing that do not fit the bundle, as the race itself would."""
     deployment = deploy(load(linked.bundle_id), linked.settings.calibration)
-    # Refuses classes or a drawing that do not fit the bundle, as the race itself would.
-    schedule_of(deployment, linked.settings, linked.settings.n_rounds)
+    deployment.class_pair(linked.settings.classes)
+    if isinstance(linked.settings.shift, Trajectory):
+        linked.settings.shift.check_classes(deployment.bundle.n_classes)
     return linked

@@ -13,12 +13,16 @@ def show_controls(deployment: Deployment) -> None:
     """Learners, rounds, seeds and steps; the rarer settings are folded away."""
     settings = state.experiment().settings
     _show_learners("Learners", [name for name in LEARNERS if not name.startswith("gaptron:")])
-    st.select_slider(
-        "Rounds",
-        ROUNDS,
-        format_func="{:,}".format,
-        **state.widget("n_rounds", settings.n_rounds, _choose_rounds),
-    )
+    if settings.is_recorded:
+        n_rounds = state.experiment().race_settings(deployment.bundle).n_rounds
+        st.caption(f"All {n_rounds:,} recorded rounds. Seeds change only Gaptron's guesses.")
+    else:
+        st.select_slider(
+            "Rounds",
+            ROUNDS,
+            format_func="{:,}".format,
+            **state.widget("n_rounds", settings.n_rounds, _choose_rounds),
+        )
     st.slider(
         "Seeds",
         1,
@@ -46,6 +50,7 @@ def show_controls(deployment: Deployment) -> None:
             format_func=lambda pool: f"{pool.capitalize()} rows",
             help="The paper streams the test rows. The theorems apply exactly to the validation "
             "rows, which the learners know.",
+            disabled=settings.is_recorded,
             **state.setting("stream_from"),
         )
         widgets.selectbox(
@@ -108,7 +113,7 @@ def _show_pair(deployment: Deployment) -> None:
             f"{label} dominant class",
             range(len(names)),
             format_func=names.__getitem__,
-            disabled=not isinstance(settings.shift, str),
+            disabled=settings.is_recorded or not isinstance(settings.shift, str),
             help="The presets move between two mixes, in each of which one class is the most "
             "common. By default these are the two that the model confuses most.",
             **state.widget(f"{label}-class-{deployment.bundle.id}", value, apply),

@@ -7,6 +7,7 @@ curve only when none is outstanding, so neither a merged rerun nor a late reply 
 import numpy as np
 import streamlit as st
 
+from labelshift.data.bundle import Bundle
 from labelshift.errors import InputError
 from labelshift.experiment.deployment import Deployment
 from labelshift.experiment.trajectory import Trajectory
@@ -17,7 +18,15 @@ from labelshift.ui.drawing import as_trajectory
 from labelshift.ui.experiment import BASES, PERIODS
 from labelshift.ui.text import show_error
 
-_PRESETS = ("constant", "monotone", "periodic:1000", "exponential:2", "sine", "bernoulli")
+_PRESETS = (
+    "constant",
+    "monotone",
+    "periodic:1000",
+    "exponential:2",
+    "sine",
+    "bernoulli",
+    "recorded",
+)
 _DRAWN = "drawn"
 _ARGUMENTS = {
     "periodic": (PERIODS, "switch every {:,}"),
@@ -30,6 +39,18 @@ def current_trajectory(deployment: Deployment) -> Trajectory:
     settings = state.experiment().settings
     pair = deployment.class_pair(settings.classes)
     return as_trajectory(settings, deployment.bundle.n_classes, pair)
+
+
+def describe_recording(bundle: Bundle) -> str:
+    """What stands in the editor's place while the recorded stream runs."""
+    if bundle.test_times is None:
+        order = "in the order of their file, which has no dates and may be a shuffle"
+    else:
+        order = "in the order in which they came"
+    return (
+        f"The {len(bundle.test_labels):,} test rows, {order}. There is no true q, so regret counts "
+        "mistakes against the best fixed p in hindsight. Choose another shift to draw your own."
+    )
 
 
 def show_presets() -> None:

@@ -3,9 +3,12 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from labelshift.data.bundle import Bundle
 from labelshift.data.catalog import DEFAULT_BUNDLE
 from labelshift.errors import InputError
+from labelshift.experiment.replay import all_rounds
 from labelshift.experiment.settings import Settings
+from labelshift.experiment.shifts import RECORDED
 from labelshift.experiment.trajectory import Trajectory
 
 # Links are checked against these, so a choice may be added but never taken away.
@@ -34,7 +37,7 @@ LEARNERS = (
     *("gaptron:7", "oracle", "mean-prior", "best-fixed"),
 )
 SHIFTS = (
-    *("constant", "monotone", "sine", "bernoulli"),
+    *("constant", "monotone", "sine", "bernoulli", RECORDED),
     *(f"periodic:{period}" for period in PERIODS),
     *(f"exponential:{base}" for base in BASES),
 )
@@ -52,7 +55,15 @@ class Experiment:
 
     def changed(self, **settings: Any) -> "Experiment":
         """A copy with other settings."""
+        if settings.get("shift") == RECORDED:
+            settings["stream_from"] = "test"
         return replace(self, settings=replace(self.settings, **settings))
+
+    def race_settings(self, bundle: Bundle) -> Settings:
+        """What runs. A recorded stream is replayed whole, and the rounds wait for another shift."""
+        if not self.settings.is_recorded:
+            return self.settings
+        return replace(self.settings, n_rounds=all_rounds(bundle, self.settings.batch_size))
 
 
 def check_offered(settings: Settings) -> None:

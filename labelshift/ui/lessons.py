@@ -88,6 +88,17 @@ LESSONS = {
         "here FTH errs less than OGD: a bound describes the worst case, not the run.",
         _race(_GAUSSIANS, "base fth ogd", shift="constant", stream_from="validation"),
     ),
+    "flights": Lesson(
+        "When it is not label shift",
+        "Can correcting for drift make things worse?",
+        "The mix of delays really moves through the year, but a late flight in a stormy week does "
+        "not look like one in a calm week, so this is not label shift. Every learner here that "
+        "corrects for it errs more than the classifier left alone, and the quickest errs most.",
+        Experiment(
+            "flights/boosted-trees",
+            Settings("recorded", ("base", "fth", "window:100", "window:1000")),
+        ),
+    ),
     "stop": Lesson(
         "Mistakes stop",
         "What happens once the classes can be separated?",

@@ -11,6 +11,7 @@ from dataclasses import fields
 from typing import Any
 
 from labelshift.data.catalog import bundle_paths
+from labelshift.data.published import PUBLISHED
 from labelshift.errors import InputError
 from labelshift.experiment.settings import Settings
 from labelshift.experiment.trajectory import Trajectory, parse_trajectory
@@ -50,7 +51,7 @@ def decode(token: str) -> Experiment:
         raise
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError, zlib.error) as error:
         raise InputError(_DAMAGED) from error
-    if experiment.bundle_id not in bundle_paths():
+    if experiment.bundle_id not in {*bundle_paths(), *PUBLISHED}:
         raise InputError(
             f"It needs the bundle {experiment.bundle_id!r:.80}, which this server does not have. "
             "Open it on the server where it was made."

@@ -3,6 +3,8 @@
 from labelshift.experiment.standings import Lane, Standings
 from labelshift.learners.roster import Feedback
 
+_TOLD = (Feedback.TRUE_MIX, Feedback.FREQUENCIES)
+
 
 def notices(standings: Standings) -> list[str]:
     """A few sentences of Markdown."""
@@ -60,12 +62,16 @@ def _negative_regret(standings: Standings) -> str:
 
 
 def _references(standings: Standings) -> str:
-    lanes = [lane for lane in standings.lanes if lane.entrant.feedback is Feedback.TRUE_MIX]
+    lanes = [lane for lane in standings.lanes if lane.entrant.feedback in _TOLD]
     if not lanes:
         return ""
     best = min(lanes, key=_error)
-    sentence = f"Told the true mix, {best.entrant.title} errs on **{_error(best):.2%}**."
-    if any(lane.entrant.name == "oracle" and lane.mean("regret")[-1] > 0.001 for lane in lanes):
+    sentence = (
+        f"Told {best.entrant.feedback.value}, {best.entrant.title} errs on **{_error(best):.2%}**."
+    )
+    if not standings.course.replay and any(
+        lane.entrant.name == "oracle" and lane.mean("regret")[-1] > 0.001 for lane in lanes
+    ):
         sentence += (
             " Even the oracle has regret: the best fixed weights also make up for this model's "
             "faults, and are fitted to the very rows that are streamed."

@@ -1,47 +1,45 @@
 """The choices that every page shares: dataset, model and calibration."""
 
-from collections.abc import Mapping
+import zlib
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import streamlit as st
 
 from labelshift.data.catalog import bundle_paths
+from labelshift.data.published import PUBLISHED
 from labelshift.errors import InputError
 from labelshift.ui import state, widgets
-from labelshift.ui.visit import load
+from labelshift.ui.visit import load, needs_download
 
 CALIBRATIONS = {"none": "None", "temperature": "Temperature", "bcts": "Temperature and bias"}
+
+_DOWNLOAD = "↓ "
 
 
 def show_pickers() -> None:
     """Three select boxes."""
-    current = state.experiment().bundle_id
+    visit, present = state.visit(), bundle_paths()
+    current = visit.chosen_id
     datasets: dict[str, list[str]] = {}
-    for bundle_id in dict.fromkeys([*bundle_paths(), current]):
+    for bundle_id in dict.fromkeys([*present, *PUBLISHED, current]):
         datasets.setdefault(bundle_id.partition("/")[0], []).append(bundle_id)
     dataset = current.partition("/")[0]
     last_used = st.session_state.setdefault("last_model", {})
     last_used[dataset] = current
-    widgets.selectbox(
+    _pick(
         "Dataset",
-        list(datasets),
-        format_func=distinct_labels(
-            {name: dataset_title(ids[0]) for name, ids in datasets.items()}
-        ).__getitem__,
-        **state.widget(
-            "dataset",
-            dataset,
-            lambda new: state.visit().choose_bundle(last_used.get(new, datasets[new][0])),
-        ),
+        {
+            name: _DOWNLOAD * all(map(needs_download, ids)) + dataset_title(ids[0])
+            for name, ids in datasets.items()
+        },
+        dataset,
+        lambda new: visit.choose_bundle(last_used.get(new, datasets[new][0])),
     )
-    widgets.selectbox(
-        "Model",
-        datasets[dataset],
-        format_func=distinct_labels(
-            {name: model_title(name) for name in datasets[dataset]}
-        ).__getitem__,
-        **state.widget(f"model-{dataset}", current, state.visit().choose_bundle),
-    )
+    models = {
+        name: _DOWNLOAD * needs_download(name) + model_title(name) for name in datasets[dataset]
+    }
+    _pick("Model", models, current, visit.choose_bundle)
     widgets.selectbox(
         "Calibration",
         list(CALIBRATIONS),
@@ -49,6 +47,19 @@ def show_pickers() -> None:
         help="Reweighting trusts the model's probabilities, so they are first fitted to the "
         "validation rows: by one temperature, or by a temperature and a bias for each class.",
         **state.setting("calibration"),
+    )
+
+
+def _pick(label: str, titles: dict[str, str], value: str, apply: Callable[[str], None]) -> None:
+    labels = distinct_labels(titles)
+    widgets.selectbox(
+        label,
+        list(labels),
+        format_func=labels.__getitem__,
+        help=f"{_DOWNLOAD}marks published predictions, which take one download."
+        if label == "Dataset"
+        else None,
+        **state.widget(f"{label}-{zlib.crc32(repr(labels).encode())}", value, apply),
     )
 
 
@@ -74,7 +85,8 @@ def _provenance(bundle_id: str) -> Mapping[str, Any]:
     try:
         return load(bundle_id).provenance
     except InputError:
-        return {}  # The page says what is wrong with the bundle once it is chosen.
+        # The page says what is missing or wrong once the bundle is chosen.
+        return PUBLISHED[bundle_id].provenance if bundle_id in PUBLISHED else {}
 
 
 def distinct_labels(titles: dict[str, str]) -> dict[str, str]:

@@ -13,6 +13,7 @@ from labelshift.experiment.race import Race
 from labelshift.experiment.settings import Settings
 from labelshift.experiment.standings import Standings
 from labelshift.lab.gaptron_run import Outcome
+from labelshift.plots.dates import date_labels, date_ticks
 from labelshift.plots.panels import Panel, leading_classes, race_panels, triangle_corners
 from labelshift.plots.style import PLANE_COLOURS, learner_pen
 from labelshift.ui import state, web
@@ -40,7 +41,7 @@ def own_job(name: str, wanted: object, steps: Callable[[], Steps[_Result]]) -> J
 
 def current_job(bundle: Bundle) -> Job[Standings]:
     """The job for the visitor's race."""
-    wanted = bundle, state.experiment().settings
+    wanted = bundle, state.experiment().race_settings(bundle)
     return own_job("job", wanted, lambda: race_steps(*wanted))
 
 
@@ -78,9 +79,10 @@ def show_player(
 
 def race_content(standings: Standings, with_mix: bool) -> dict[str, Any]:
     """The panels, and the true and the played priors of the leading classes."""
-    course = standings.course
+    course, dates = standings.course, standings.course.dates
     shown = leading_classes(course.highest_priors, standings.confusion)[:_N_CLASSES_SHOWN]
-    weights = [{"label": "True q", "shares": _pack(course.schedule(course.marks - 1)[:, shown])}]
+    truth = "Label frequencies" if course.replay else "True q"
+    weights = [{"label": truth, "shares": _pack(course.schedule(course.marks - 1)[:, shown])}]
     weights += [
         {
             "label": lane.entrant.title,
@@ -98,6 +100,10 @@ def race_content(standings: Standings, with_mix: bool) -> dict[str, Any]:
         "corners": [shown.tolist().index(k) for k in triangle_corners(shown)],
         "nClasses": len(standings.class_names),
         "weights": weights,
+        "recorded": standings.settings.is_recorded,
+        "dates": None
+        if dates is None
+        else {"ticks": date_ticks(dates), "labels": date_labels(dates, course.marks)},
     }
 
 

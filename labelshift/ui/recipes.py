@@ -45,4 +45,6 @@ def _arguments(experiment: Experiment) -> dict[str, Any]:
     if not isinstance(settings.shift, str):
         arguments["shift"] = TRAJECTORY_FILE
         arguments.pop("classes", None)
+    if settings.is_recorded:
+        del arguments["n_rounds"]
     return arguments

@@ -29,11 +29,17 @@ def _show_summary(standings: Standings) -> None:
     table = pd.DataFrame(map(_summary_row, standings.lanes))
     st.table(table.loc[:, (table != "").any()], border="horizontal", hide_index=True)
     seeds = f"means over {settings.n_seeds} seeds, with the error's standard deviation"
+    regret = (
+        "Regret counts mistakes against the best fixed p in hindsight. FTH's and OGD's theorems "
+        "assume label shift, so they give no bound here."
+        if settings.is_recorded
+        else "Regret is in expected loss, against the best fixed choice for the rounds so far; "
+        "regrets in different losses cannot be compared."
+    )
     st.caption(
         f"At round {settings.n_rounds:,}{f': {seeds}' if settings.n_seeds > 1 else ''}. Regret and "
-        "bounds are per round. Regret is in expected loss, against the best fixed choice for the "
-        "rounds so far; regrets in different losses cannot be compared. A learner with no labels "
-        "sees only the classifier's outputs."
+        f"bounds are per round. {regret} A learner with no labels sees only the classifier's "
+        "outputs."
     )
 
 

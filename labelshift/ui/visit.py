@@ -14,21 +14,33 @@ from typing import Any
 from labelshift.data.bundle import Bundle
 from labelshift.data.bundle_file import read_bundle
 from labelshift.data.catalog import bundle_paths
+from labelshift.data.published import PUBLISHED
 from labelshift.errors import InputError
+from labelshift.experiment.shifts import RECORDED
 from labelshift.experiment.trajectory import Trajectory, parse_trajectory
 from labelshift.ui.drawing import History, Shift
 from labelshift.ui.experiment import Experiment, check_keyframes
 
 
 class Visit:
-    """`acknowledged` is the number of the last edit from the browser that has been dealt with."""
+    """`acknowledged` is the number of the last edit from the browser that has been dealt with.
+
+    `awaited` is a choice whose bundle must be downloaded first: its id, or a link's experiment.
+    """
 
     def __init__(self) -> None:
         self.experiment = Experiment()
         self.acknowledged = 0
+        self.awaited: str | Experiment | None = None
         self._histories: dict[object, History] = {}
         # An interrupted script may still be running when the next one starts.
         self._editing = threading.Lock()
+
+    @property
+    def chosen_id(self) -> str:
+        """The bundle that the pickers show."""
+        chosen = self.awaited or self.experiment
+        return chosen if isinstance(chosen, str) else chosen.bundle_id
 
     @property
     def history(self) -> History:
@@ -66,6 +78,9 @@ class Visit:
 
     def choose_bundle(self, bundle_id: str) -> None:
         """Change the bundle. A drawing waits with its dataset until the visitor comes back."""
+        self.awaited = bundle_id if needs_download(bundle_id) else None
+        if self.awaited:
+            return
         current, left, entered = self.experiment, self.history, self._history_of(bundle_id)
         if entered is not left:
             left.left_on_drawing = isinstance(left.note(current.settings.shift), Trajectory)
@@ -92,10 +107,22 @@ class Visit:
 
     def _history_of(self, bundle_id: str) -> History:
         try:
-            classes = load(bundle_id).class_names
+            bundle = load(bundle_id)
+            classes, is_dated = bundle.class_names, bundle.test_times is not None
         except InputError:
-            classes = ()
-        return self._histories.setdefault((bundle_id.partition("/")[0], classes), History())
+            classes, is_dated = (), False
+        new = History(RECORDED) if is_dated else History()
+        return self._histories.setdefault((bundle_id.partition("/")[0], classes), new)
+
+
+def needs_download(bundle_id: str) -> bool:
+    """Whether these are published predictions, of which this machine has no sound copy."""
+    if bundle_id in PUBLISHED:
+        try:
+            load(bundle_id)
+        except InputError:
+            return True
+    return False
 
 
 def load(bundle_id: str) -> Bundle:

@@ -6,8 +6,8 @@ class LinesCard extends Card {
     this.followPointer(repaint);
   }
 
-  load(panel, marks) {
-    [this.marks, this.panel] = [marks, panel];
+  load(panel, marks, dates) {
+    [this.marks, this.panel, this.dates] = [marks, panel, dates];
     [this.isShare, this.isCount] = [panel.unit ? panel.unit === "share" : panel.kind !== "regret", panel.unit === "count"];
     this.series = panel.series.map((line) => {
       const values = unpack(line.values);
@@ -50,8 +50,14 @@ class LinesCard extends Card {
       this.stroke([[left, y(value)], [right, y(value)]], { ...pen, width: 1 });
       this.text(this.isShare ? percent(value, digits) : levels.step >= 500 ? roundLabel(value) : value.toFixed(digits), left - 6, y(value), "right");
     }
-    for (const round of ticks(0, marks.at(-1), (right - left) / (3.2 * theme.rem)).values) {
-      this.text(round ? roundLabel(round) : "round 0", x(round), bottom + 0.75 * theme.rem, "center");
+    const rounds = ticks(0, marks.at(-1), (right - left) / (3.2 * theme.rem)).values;
+    let taken = -Infinity;
+    for (const [round, label] of this.dates?.ticks ?? rounds.map((t) => [t, t ? roundLabel(t) : "round 0"])) {
+      const half = context.measureText(label).width / 2;
+      if (this.dates && (x(round) - half < taken || x(round) + half > this.width)) continue;
+      taken = x(round) + half + 0.6 * theme.rem;
+      if (this.dates) this.stroke([[x(round), top], [x(round), bottom]], { colour: theme.grid, width: 1 });
+      this.text(label, x(round), bottom + 0.75 * theme.rem, "center");
     }
 
     const points = (values, until) => {
@@ -79,6 +85,6 @@ class LinesCard extends Card {
     const index = clamp(Math.round(((this.pointerX - left) / (right - left)) * marks.length) - 1, 0, Math.floor(cursor));
     this.stroke([[x(marks[index]), top], [x(marks[index]), bottom]], { colour: theme.text, width: 1, opacity: 0.5 });
     const rows = this.named.map((line) => legendKey(line, this.format(line.values[index])));
-    this.showTooltip(x(marks[index]), `Round ${count(marks[index])}`, rows);
+    this.showTooltip(x(marks[index]), this.dates?.labels[index] ?? `Round ${count(marks[index])}`, rows);
   }
 }

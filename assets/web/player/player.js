@@ -38,12 +38,12 @@ class Player {
   }
 
   load({ race, run, progress }) {
-    this.marks = unpack(race.marks);
+    [this.marks, this.dates] = [unpack(race.marks), race.dates];
     const card = (key, make) => this.cards.get(key) ?? make();
     const cards = new Map();
     for (const panel of race.panels) {
       cards.set(panel.title, card(panel.title, () => new LinesCard(panel.kind, this.repaint)));
-      cards.get(panel.title).load(panel, this.marks);
+      cards.get(panel.title).load(panel, this.marks, race.dates);
       if (panel.kind !== "error") continue;
       this.computed = Math.max(...cards.get(panel.title).series.map((line) => line.known), 0);
       if (race.plane) cards.set("plane", card("plane", () => new PlaneCard())).get("plane").load(race.plane);
@@ -59,6 +59,7 @@ class Player {
     }
     this.cards = cards;
     holder.classList.toggle("flat", race.nClasses < 3);
+    holder.classList.toggle("recorded", Boolean(race.recorded));
     holder.classList.toggle("lab", !race.weights);
     holder.classList.toggle("with-plane", Boolean(race.plane));
     holder.dataset.regrets = race.panels.filter((panel) => panel.kind === "regret").length;
@@ -117,12 +118,13 @@ class Player {
       rem: rem(),
     };
     const [round, total] = [this.marks[Math.floor(this.cursor)], this.marks.at(-1)];
-    const label = `Round ${count(round)} of ${count(total)}`;
+    const date = this.dates ? `${this.dates.labels[Math.floor(this.cursor)]} · ` : "";
+    const label = `${date}Round ${count(round)} of ${count(total)}`;
     const playing = this.mode !== "paused";
     Object.assign(this.root.dataset, { round, playing });
     this.find(".play").setAttribute("aria-label", playing ? "Pause" : "Play");
     this.find(".round").textContent = label;
-    this.find(".round").style.minWidth = `${2 * count(total).length + 7.5}ch`;
+    this.find(".round").style.minWidth = `${2 * count(total).length + 7.5 + 0.85 * date.length}ch`;
     this.find(".scrub").value = Math.floor(this.cursor);
     this.find(".scrub").setAttribute("aria-valuetext", label);
     if (this.data.fillScreen) {

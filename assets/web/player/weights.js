@@ -26,7 +26,7 @@ class BarsCard extends WeightsCard {
   load(race) {
     super.load(race);
     const which = race.nClasses > race.classes.length ? `The ${race.classes.length} leading classes` : "Every class";
-    this.name("True q and weights p", `${which}, at the cursor`);
+    this.name(`${this.entries[0].label} and weights p`, `${which}, at the cursor`);
     this.legend.replaceChildren(...this.entries.map((entry) => legendKey(entry)));
     this.top = Math.min(1.3 * Math.max(...this.entries[0].shares), 1);
   }
@@ -68,7 +68,7 @@ class SimplexCard extends WeightsCard {
   load(race) {
     super.load(race);
     this.corners = race.corners;
-    this.name("Their paths", race.nClasses > 3 ? "3 leading classes; q is the ring" : "On the simplex; q is the ring");
+    this.name("Their paths", `${race.nClasses > 3 ? "3 leading classes" : "On the simplex"}; the mix is the ring`);
   }
 
   paint(cursor, theme) {

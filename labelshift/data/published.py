@@ -1,0 +1,182 @@
+"""Predictions that others have published, each pinned to a commit and to its files' hashes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from labelshift.data import datasets
+from labelshift.data.download import Remote
+
+_HOST = "https://raw.githubusercontent.com"
+_WU = "wrh14/online_adaption_to_label_distribution_shift"
+_WU_FOLDER = f"{_HOST}/{_WU}/760b5e9b0d75b3acccca9f18b912b504128852ca/data_preparation"
+_FERRER = "luferrer/expected_cost"
+_FERRER_OLD = f"{_HOST}/{_FERRER}/325a66a5471ae9ff6b12a82c802916b2515b877a/data"
+_FERRER_NEW = f"{_HOST}/{_FERRER}/96253fe48a4ab0f5934b252fb38351bd1838aa14/notebooks/data"
+_JI = "disiji/nn_assessor"
+_UNSTATED = "None stated"
+
+
+@dataclass(frozen=True)
+class Published:
+    """One model's predictions. `about` holds its dataset's name, description and credit."""
+
+    about: Mapping[str, str]
+    class_names: tuple[str, ...]
+    model: str
+    training: str
+    repository: str
+    licence: str
+    files: tuple[Remote, ...]
+
+    @property
+    def n_bytes(self) -> int:
+        """The size of the download."""
+        return sum(file.n_bytes for file in self.files)
+
+    @property
+    def size(self) -> str:
+        """That size in words. A file known only by its git id has an estimated one."""
+        is_estimate = self.files[0].digest.startswith("git:")
+        return (
+            f"about {self.n_bytes / 1e6:.0f} MB" if is_estimate else f"{self.n_bytes / 1e6:.1f} MB"
+        )
+
+    @property
+    def needs_torch(self) -> bool:
+        """Whether the files are torch's."""
+        return self.files[0].name.endswith(".pt")
+
+    @property
+    def provenance(self) -> dict[str, str]:
+        """What is known before the download."""
+        return {
+            **self.about,
+            "model": self.model,
+            "training": self.training,
+            "licence": self.licence,
+            "url": f"https://github.com/{self.repository}",
+        }
+
+
+PUBLISHED = {
+    "cifar10/resnet18": Published(
+        datasets.CIFAR10,
+        datasets.CIFAR10_CLASSES,
+        "ResNet18 (the paper's)",
+        "The network of Wu et al. (2021). Its logits are temperature-scaled already, so the "
+        "calibration None gives the paper's experiment.",
+        _WU,
+        _UNSTATED,
+        (
+            Remote(
+                f"{_WU_FOLDER}/val_cifar10_resnet18_cal.pt",
+                1_091_448,
+                "sha256:28f1639d0e574d2d7453a439d1b06bdbd9ed95374784bf6005aa9115ed32df13",
+            ),
+            Remote(
+                f"{_WU_FOLDER}/test_cifar10_resnet18_cal.pt",
+                727_023,
+                "sha256:1d8387b9db1190ed926445a77ba5915ff5d97d5a9b70a07f0714e91924a22bb9",
+            ),
+        ),
+    ),
+    "cifar10/resnet50": Published(
+        datasets.CIFAR10,
+        datasets.CIFAR10_CLASSES,
+        "ResNet50 (not the paper's)",
+        "A ResNet50 from the expected_cost repository. It is not the network of Wu et al.",
+        _FERRER,
+        "MIT",
+        (
+            Remote(
+                f"{_FERRER_OLD}/resnet-50_cifar10/predictions.npy",
+                400_128,
+                "sha256:81ff3336ea08e0c0c3bb585bc38c2229daad511d28eda67545e7b11d57cd8c00",
+            ),
+            Remote(
+                f"{_FERRER_OLD}/resnet-50_cifar10/targets.npy",
+                80_128,
+                "sha256:fc48d9ecfdbeacce2dacf004498170f2df12e75e3485475017d2663b587a92f3",
+            ),
+        ),
+    ),
+    "svhn/cnn": Published(
+        datasets.SVHN,
+        datasets.DIGITS,
+        "CNN (not the paper's)",
+        "A network from the nn_assessor repository, which does not state its architecture. It is "
+        "not a ResNet of Wu et al.",
+        _JI,
+        _UNSTATED,
+        (
+            Remote(
+                f"{_HOST}/{_JI}/ddc38689b0f697e91d23e75ad8e3ed58872b1b23"
+                "/data/svhn/svhn_predictions.txt",
+                2_915_584,
+                "sha256:8e82eb1bdd67ac749e0a5ff58094c00ef363fb64ece8ee6db93ea106c1dbd2f0",
+            ),
+        ),
+    ),
+    "arxiv/logistic": Published(
+        datasets.ARXIV,
+        tuple(f"Category {k}" for k in range(23)),
+        "Logistic regression (the paper's)",
+        "The multinomial regression of Wu et al. (2021), calibrated already. The files give "
+        "neither dates nor the order of the categories' names.",
+        _WU,
+        _UNSTATED,
+        # The sizes are estimates, for 58,400 rows of 23 logits.
+        (
+            Remote(
+                f"{_WU_FOLDER}/val_arxiv_linear_cal.pt",
+                6_000_000,
+                "git:9afa0faa8143516f7477df9f9276c2a50d6c9a0e",
+            ),
+            Remote(
+                f"{_WU_FOLDER}/test_arxiv_linear_cal.pt",
+                6_000_000,
+                "git:8c4dd526a0ed9fd4a5482fda9e25bb2db4dd9480",
+            ),
+        ),
+    ),
+    "cifar100/resnet20": Published(
+        datasets.CIFAR100,
+        datasets.CIFAR100_CLASSES,
+        "ResNet20",
+        "A ResNet20 from the expected_cost repository.",
+        _FERRER,
+        "MIT",
+        (
+            Remote(
+                f"{_FERRER_NEW}/cifar100_resnet-20/scores.npy",
+                4_000_128,
+                "sha256:f46d2ca72317f38df9d38d8af19a9c46ab8ce21179276e3956ddad0c7902a2b0",
+            ),
+            Remote(
+                f"{_FERRER_NEW}/cifar100_resnet-20/targets.npy",
+                80_128,
+                "sha256:4493c2838b7813c9456f6a6a926fa65440529037bde7e8ef1f21390917fe4eae",
+            ),
+        ),
+    ),
+    "pathmnist/resnet50": Published(
+        datasets.PATHMNIST,
+        datasets.PATHMNIST_CLASSES,
+        "ResNet50",
+        "A ResNet50 from the expected_cost repository.",
+        _FERRER,
+        "MIT",
+        (
+            Remote(
+                f"{_FERRER_NEW}/pathmnist_resnet50/scores.npy",
+                517_088,
+                "sha256:151078c4232cfdde0a1742b3a2222a2acfdb3e7f7eca4f6042f11c22adcbf85e",
+            ),
+            Remote(
+                f"{_FERRER_NEW}/pathmnist_resnet50/targets.npy",
+                7_308,
+                "sha256:466eec63e7540ce0c3997d1a1acbba39c2422b2c75a89c96bc4db90cdca22415",
+            ),
+        ),
+    ),
+}

@@ -1,0 +1,22 @@
+"""Splitting labelled rows by class, the same way every time."""
+
+import numpy as np
+
+from labelshift.arrays import Bools, Ints
+
+# No seed of the user's changes a split, so that all models of a dataset score the same rows.
+_SEED = 0
+
+
+def held_out(labels: Ints, share: float) -> Bools:
+    """Mark `share` of every class, at random.
+
+    >>> int(held_out(np.array([0, 0, 1, 1, 1, 1]), 0.5).sum())
+    3
+    """
+    rng = np.random.default_rng(_SEED)
+    held = np.zeros(len(labels), dtype=bool)
+    for label in np.unique(labels):
+        members = rng.permutation(np.flatnonzero(labels == label))
+        held[members[: round(share * len(members))]] = True
+    return held

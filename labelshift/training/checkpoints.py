@@ -1,0 +1,55 @@
+"""An unfinished training run on disk, which the same command picks up again."""
+
+import hashlib
+import pickle
+import time
+from typing import Any
+
+import torch
+
+from labelshift import paths
+from labelshift.data.files import replace_whole
+from labelshift.errors import InputError
+
+_SECONDS_BETWEEN_SAVES = 20.0
+
+
+class Checkpoint:
+    """`run` is text that tells this run from every other. Its parts have torch's `state_dict`."""
+
+    def __init__(self, run: str) -> None:
+        name = hashlib.sha256(run.encode()).hexdigest()[:16]
+        self.path = paths.home() / "checkpoints" / f"{name}.pt"
+        self._saved_at = time.monotonic()
+
+    @property
+    def is_due(self) -> bool:
+        """Whether enough work is at stake to save it."""
+        return time.monotonic() > self._saved_at + _SECONDS_BETWEEN_SAVES
+
+    def save(self, n_steps: int, *parts: Any) -> None:
+        """Replace the earlier state, whole or not at all."""
+        with replace_whole(self.path) as file:
+            torch.save({"steps": n_steps, "parts": [part.state_dict() for part in parts]}, file)
+        self._saved_at = time.monotonic()
+
+    def restore(self, *parts: Any) -> int:
+        """Load the saved state into the parts, if there is one. Returns the steps done."""
+        if not self.path.exists():
+            return 0
+        try:
+            saved = torch.load(self.path, map_location="cpu", weights_only=True)
+            for part, state in zip(parts, saved["parts"], strict=True):
+                part.load_state_dict(state)
+            return int(saved["steps"])
+        except (
+            pickle.PickleError,
+            OSError,
+            EOFError,
+            RuntimeError,
+            LookupError,
+            ValueError,
+        ) as error:
+            raise InputError(
+                f"The checkpoint {self.path} is damaged. Delete it to train from the start."
+            ) from error

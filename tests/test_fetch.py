@@ -1,0 +1,210 @@
+import hashlib
+import json
+import socket
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import labelshift as ls
+from labelshift.data import download
+from labelshift.data.download import Remote
+from labelshift.data.fetching import fetch
+from labelshift.data.published import PUBLISHED
+from tests import hosts, samples
+
+ID = "pathmnist/resnet50"
+# Accuracy on all the published rows, of which a bundle's test rows are a half.
+MIRRORED = {
+    "cifar10/resnet18": 0.9168,
+    "cifar10/resnet50": 0.861,
+    "svhn/cnn": 0.968,
+    "cifar100/resnet20": 0.688,
+    "pathmnist/resnet50": 0.908,
+}
+
+
+@pytest.fixture
+def mirror(tmp_path, monkeypatch):
+    """A mirror with synthetic files, to which one entry is pinned."""
+    folder, made, files = tmp_path / "mirror", samples.arrays(n_classes=9, n_rows=4_000), []
+    (folder / "a").mkdir(parents=True)
+    for name in ("val_logits", "val_labels"):
+        np.save(path := folder / "a" / f"{name}.npy", made[name])
+        digest = f"sha256:{hashlib.sha256(path.read_bytes()).hexdigest()}"
+        files.append(Remote(f"https://host.invalid/a/{path.name}", path.stat().st_size, digest))
+    monkeypatch.setitem(PUBLISHED, ID, replace(PUBLISHED[ID], files=tuple(files)))
+    monkeypatch.setenv("LABELSHIFT_MIRROR", str(folder))
+    return folder
+
+
+def files_in(home):
+    return [path.name for path in home.rglob("*") if path.is_file()]
+
+
+@pytest.mark.parametrize("over_http", [False, True])
+@pytest.mark.parametrize("bundle_id", MIRRORED)
+def test_published_predictions_are_fetched_and_raced(
+    bundle_id, over_http, test_data, cli, monkeypatch
+):
+    if PUBLISHED[bundle_id].needs_torch:
+        pytest.importorskip("torch", reason="the extra `train` is not installed")
+    with hosts.serve(test_data / "mirror") as address:
+        monkeypatch.setenv("LABELSHIFT_MIRROR", address if over_http else str(test_data / "mirror"))
+        status, out, err = cli("fetch", bundle_id, "--json")
+    assert (status, err) == (0, "")
+    assert ls.load_bundle(json.loads(out)["path"]).accuracy == pytest.approx(
+        MIRRORED[bundle_id], abs=0.01
+    )
+    learners = "base,oracle" if over_http else "base,fth,ogd,gaptron,oracle"
+    errors = (
+        ls.race(bundle_id, shift="constant", learners=learners, calibration="bcts").summary().error
+    )
+    assert errors["oracle"] < errors["base"]
+
+
+def test_the_papers_files_give_the_authors_logits(test_data, cifar, monkeypatch):
+    pytest.importorskip("torch", reason="the extra `train` is not installed")
+    monkeypatch.setenv("LABELSHIFT_MIRROR", (test_data / "mirror").resolve().as_uri())
+    fetched = ls.load_bundle(fetch("cifar10/resnet18"))
+    for name in ("val_logits", "val_labels", "test_logits", "test_labels", "train_prior"):
+        assert_allclose(getattr(fetched, name), getattr(cifar, name), atol=1e-6)
+
+
+def test_tensor_labels_pinned_by_git_blob_id_are_read_in_order(mirror, monkeypatch):
+    torch = pytest.importorskip("torch", reason="the extra `train` is not installed")
+    made = {name: torch.tensor(array) for name, array in samples.arrays(n_classes=23).items()}
+    contents = (
+        {"val_preds": made["val_logits"].requires_grad_(), "val_y": made["val_labels"]},
+        {
+            "test_preds": made["test_logits"],
+            "y": made["test_labels"],
+            "p_train": made["train_prior"],
+        },
+    )
+    files = []
+    for name, content in zip(("val.pt", "test.pt"), contents, strict=True):
+        torch.save(content, mirror / name)
+        data = (mirror / name).read_bytes()
+        digest = hashlib.sha1(f"blob {len(data)}\0".encode() + data).hexdigest()
+        files.append(Remote(f"https://host.invalid/{name}", len(data), f"git:{digest}"))
+    entry = replace(PUBLISHED["arxiv/logistic"], files=tuple(files))
+    monkeypatch.setitem(PUBLISHED, "arxiv/logistic", entry)
+    assert_array_equal(ls.load_bundle(fetch("arxiv/logistic")).test_labels, made["test_labels"])
+
+
+def test_the_git_blob_id_is_gits(tmp_path):
+    (tmp_path / "file").write_bytes(b"hello\n")
+    assert Remote("", 6, "git:ce013625030ba8dba906f756967f9e9ca394464a").matches(tmp_path / "file")
+
+
+def test_one_pool_is_halved_by_class(mirror):
+    bundle = ls.load_bundle(fetch(ID))
+    assert np.abs(np.bincount(bundle.val_labels) - np.bincount(bundle.test_labels)).max() <= 1
+    assert len(np.unique(np.vstack([bundle.val_logits, bundle.test_logits]), axis=0)) == 4_000
+
+
+def test_list_and_race_point_to_fetch(mirror, cli):
+    def listed():
+        return next(b for b in json.loads(cli("list", "--json")[1])["bundles"] if b["id"] == ID)
+
+    assert (listed()["available"], listed()["n_classes"]) == (False, 9)
+    assert f"labelshift fetch {ID}" in cli("race", ID)[2]
+    assert "Licence: MIT" in cli("fetch", ID)[1]
+    assert listed()["available"]
+    assert "Choose cifar10/resnet18" in cli("fetch", "nothing")[2]
+
+
+def test_a_corrupt_file_is_never_opened(mirror, home, monkeypatch):
+    (mirror / "a/val_labels.npy").write_bytes(b"changed")
+    monkeypatch.setattr(np, "load", pytest.fail)
+    with pytest.raises(ls.InputError, match=r"val_labels\.npy .* expected hash"):
+        fetch(ID)
+    assert not files_in(home)
+
+
+def test_a_damaged_bundle_is_fetched_again_and_a_sound_one_is_kept(mirror, monkeypatch):
+    fetch(ID).write_bytes(b"damaged")
+    assert ls.load_bundle(fetch(ID)).n_classes == 9
+    monkeypatch.setenv("LABELSHIFT_MIRROR", str(mirror / "nowhere"))
+    assert fetch(ID).exists()
+
+
+class CutShort(hosts.Files):
+    def copyfile(self, source, output):
+        output.write(source.read(100_000))
+
+
+class Silent(hosts.Files):
+    def do_GET(self):
+        time.sleep(0.5)
+
+
+class Endless(hosts.Files):
+    def do_GET(self):
+        self.send_response(200)
+        self.end_headers()
+        try:
+            while True:
+                self.wfile.write(bytes(65_536))
+        except ConnectionError:
+            return
+
+
+class Missing(hosts.Files):
+    def do_GET(self):
+        self.send_error(404)
+
+
+@pytest.mark.parametrize(
+    ("handler", "message"),
+    [(CutShort, "broke off"), (Silent, "in time"), (Endless, "expected hash"), (Missing, "404")],
+)
+def test_a_failing_host_leaves_nothing_behind(handler, message, mirror, home, cli, monkeypatch):
+    if handler is Silent:
+        monkeypatch.setattr(download, "_SILENCE_SECONDS", 0.1)
+    with hosts.serve(mirror, handler) as address:
+        monkeypatch.setenv("LABELSHIFT_MIRROR", address)
+        status, out, err = cli("fetch", ID, "--json")
+    assert (status, out, err.count("\n"), files_in(home)) == (2, "", 1, [])
+    assert message in err
+
+
+def test_without_a_network_the_message_is_plain(mirror, monkeypatch):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        monkeypatch.setenv(
+            "LABELSHIFT_MIRROR", f"http://me:secret@127.0.0.1:{unused.getsockname()[1]}"
+        )
+        with pytest.raises(ls.InputError, match=r"from 127\.0\.0\.1:\d+: it cannot be reached"):
+            fetch(ID)
+
+
+def test_an_interrupted_download_and_several_at_once(mirror, home, monkeypatch):
+    def interrupt(share):
+        raise KeyboardInterrupt
+
+    shares = []
+    with hosts.serve(mirror) as address, ThreadPoolExecutor(4) as threads:
+        monkeypatch.setenv("LABELSHIFT_MIRROR", f"{address}/")
+        with pytest.raises(KeyboardInterrupt):
+            fetch(ID, interrupt)
+        assert not files_in(home)
+        list(threads.map(fetch, [ID] * 4))
+        assert files_in(home) == ["resnet50.npz"]
+        assert ls.load_bundle(ID).n_classes == 9
+        fetch(ID).unlink()
+        fetch(ID, shares.append)
+    assert len(shares) > 4
+    assert shares == sorted(shares)
+    assert shares[-1] == 1
+
+
+def test_without_torch_the_papers_files_name_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    with pytest.raises(ls.InputError, match=r"\[train\]"):
+        fetch("cifar10/resnet18")
