@@ -20,6 +20,7 @@ def main() -> None:
     pages = [
         st.Page(ROOT / "pages/start.py", title="Start", icon=":material/school:", default=True),
         st.Page(ROOT / "pages/race.py", title="Race", icon=":material/sports_score:"),
+        st.Page(ROOT / "pages/leaderboard.py", title="Leaderboard", icon=":material/leaderboard:"),
         st.Page(ROOT / "pages/data.py", title="Data and model", icon=":material/dataset:"),
     ]
     checks = [

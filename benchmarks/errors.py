@@ -10,12 +10,9 @@ import numpy as np
 
 import labelshift as ls
 from benchmarks.yardstick import authors_bundle
+from labelshift.experiment.sweep import PAPER_SHIFTS as SHIFTS
 
-SHIFTS = (
-    *("constant", "monotone", "periodic:100", "periodic:1000", "periodic:10000"),
-    *("exponential:2", "exponential:5"),
-)
-# Percent error at T = 100,000: 10 seeds, but 3 for ogd and 1 for ogd-fd.
+# Percent error at T = 100,000: 10 seeds, but 3 for ogd and flh-ftl, and 1 for ogd-fd.
 REFERENCE = {
     "base": (12.42, 11.51, 11.51, 11.51, 11.52, 11.64, 11.80),
     "mean-prior": (7.61, 10.13, 10.13, 10.12, 10.13, 10.31, 10.23),
@@ -25,9 +22,10 @@ REFERENCE = {
     "window:10000": (7.58, 9.42, 10.13, 10.14, 10.73, 8.90, 8.45),
     "ogd": (7.81, 9.70, 10.17, 10.13, 10.00, 8.95, 8.57),
     "ogd-fd": (7.95, 9.76, 10.69, 10.61, 10.04, 9.04, 8.64),
+    "flh-ftl": (7.62, 9.55, 10.20, 9.67, 7.72, 7.59, 7.60),
     "oracle": (7.61, 9.37, 7.46, 7.47, 7.48, 7.51, 7.54),
 }
-OTHERS = ("best-fixed", "gaptron", "gaptron-bandit")
+OTHERS = ("regime", "flh-ftl:1", "best-fixed", "gaptron", "gaptron-bandit")
 
 
 def main(n_seeds: int = 5) -> int:

@@ -27,6 +27,7 @@ def learner_seconds(bundle: ls.Bundle) -> Iterator[tuple[str, float, float]]:
     for learner, work, n_parts, target in (
         ("ogd", "an ogd round", N_ROUNDS, 1 / 20),
         ("ogd-fd", "an ogd-fd round", N_ROUNDS, 1 / 3),
+        ("regime", "a regime round", N_ROUNDS, 1 / 50),
         ("fth", "100,000 fth rounds", 1, 100),
     ):
         races = (

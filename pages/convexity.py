@@ -14,10 +14,11 @@ from labelshift.plots.histogram import HEIGHT
 from labelshift.plots.priors import priors_figure
 from labelshift.ui import address, check_jobs, check_page, findings, live, state, widgets
 from labelshift.ui.charts import show_chart
+from labelshift.ui.comparison import choose_bundles
 
 NAMES = {"zero-one": "0-1 loss", "surrogate": "Surrogate loss"}
 
-bundles = check_page.choose_bundles()
+bundles = choose_bundles()
 sampling = check_page.choose_sampling(
     "convexity", (500, 1_000, 2_000, 5_000, 10_000, 20_000), 10_000
 )

@@ -6,9 +6,10 @@ from labelshift.experiment.settings import POOLS
 from labelshift.plots.estimator import distance_figure, share_figure
 from labelshift.ui import check_jobs, check_page, findings, live, state
 from labelshift.ui.charts import show_chart
+from labelshift.ui.comparison import choose_bundles
 from labelshift.ui.text import literal
 
-bundles = check_page.choose_bundles()
+bundles = choose_bundles()
 n_rounds = st.sidebar.select_slider(
     "Rounds",
     (1_000, 10_000, 100_000, 1_000_000),

@@ -10,6 +10,7 @@ from labelshift.plots.lipschitz import floors_figure, norms_figure
 from labelshift.plots.priors import priors_figure
 from labelshift.ui import address, check_jobs, check_page, findings, live, state, widgets
 from labelshift.ui.charts import show_chart
+from labelshift.ui.comparison import choose_bundles
 
 NAMES = {7: "OGD", 3: "OGD-FD", 5: "FTH"}
 NOTES = {
@@ -21,7 +22,7 @@ NOTES = {
     "differences keep it finite.",
 }
 
-bundles = check_page.choose_bundles()
+bundles = choose_bundles()
 sampling = check_page.choose_sampling("lipschitz", (100, 200, 500, 1_000, 2_000, 5_000), 1_000)
 calibration = state.experiment().settings.calibration
 

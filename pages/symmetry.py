@@ -13,13 +13,14 @@ from labelshift.plots.priors import priors_figure
 from labelshift.plots.symmetry import distances_figure, landscape_figure
 from labelshift.ui import check_jobs, check_page, findings, live, state
 from labelshift.ui.charts import show_chart
+from labelshift.ui.comparison import choose_bundles
 
 SEARCHES = {"thorough": "Thorough search", "descent": "The paper's short descent"}
 TEMPERATURES = {0.1: "1/10", 0.2: "1/5", 1 / 3: "1/3", 0.5: "1/2", 1.0: "1 (as trained)"} | {
     float(value): str(value) for value in (2, 3, 5, 10)
 }
 
-bundles = check_page.choose_bundles()
+bundles = choose_bundles()
 sampling = check_page.choose_sampling("symmetry", (100, 200, 500, 1_000, 2_000, 5_000), 1_000)
 chosen_calibration = state.experiment().settings.calibration
 calibration = "temperature" if chosen_calibration == "none" else chosen_calibration

@@ -75,10 +75,10 @@ def test_the_race_page_shows_the_numbers_of_the_python_call(visit):
     assert [cell.split()[0] for cell in table["Error"]] == [f"{e:.2%}" for e in expected.error]
     assert table["Is told"].tolist() == expected.feedback.tolist()
     assert "says nothing" in table["Bound"]["FTH"]
-    assert len(app.latex) == 10
+    assert len(app.latex) == 10 + 1
     panels = component(app, 1)["race"]["panels"]
     assert all(panel["series"][0]["band"] for panel in panels)
-    assert len(panels) == 1 + 10 + 1
+    assert len(panels) == 1 + 10 + 1 + 2
 
 
 def test_a_changed_step_redraws_the_bound(visit):
@@ -177,7 +177,8 @@ def test_declining_a_download_returns_to_the_earlier_bundle(visit):
 
 def test_a_dated_bundle_opens_on_its_recorded_stream(visit):
     app = visit("race")
-    race = component(settled(app.sidebar.selectbox[0].select("flights")), 0)["race"]
+    next(box for box in app.selectbox if box.label == "Dataset").select("flights")
+    race = component(settled(app), 0)["race"]
     assert race["panels"][0]["title"] == "Label frequencies"
     assert race["dates"]["labels"][-1] == "31 Dec 2013"
     assert set(app.table[0].value["Regret is in"]) == {"mistakes", "expected mistakes"}

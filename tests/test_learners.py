@@ -93,3 +93,11 @@ def test_descent_matches_its_twin(name, gradient, batch_size, step_scale):
     step_size = step_scale * np.sqrt(2 / N_ROUNDS) / learner.bound().lipschitz
     expected = twins.descent(CLASSIFIER, POOL.posteriors[rows.rows], gradient, step_size)
     assert_allclose(played(learner, rows), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("batch_size", [1, 3])
+@pytest.mark.parametrize(("name", "rate"), [("flh-ftl", 1 / 4), ("flh-ftl:1.5", 1.5)])
+def test_leading_history_matches_its_twin(name, rate, batch_size):
+    rows = stream(batch_size)
+    expected = twins.leading_history(CLASSIFIER, POOL.posteriors[rows.rows], rate)
+    assert_allclose(played(make(name, batch_size), rows), expected, atol=1e-12)

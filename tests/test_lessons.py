@@ -64,6 +64,13 @@ def negative(run):
 
 
 @claim
+def regimes(run):
+    rival = min(run.error[name] for name in ("fth", "window:100", "flh-ftl"))
+    assert 2 * (run.error["regime"] - run.error["oracle"]) < rival - run.error["regime"]
+    assert np.sort(run.lanes["regime"].regimes.shares)[-2:].sum() > 0.85
+
+
+@claim
 def flights(run):
     assert np.ptp(run.course.schedule(run.course.marks - 1), axis=0).max() > 0.3
     assert run.error["base"] < run.error["fth"] < run.error["window:1000"] < run.error["window:100"]

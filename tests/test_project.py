@@ -34,7 +34,9 @@ def test_a_python_example_runs(code, tmp_path, monkeypatch, capsys):
 @pytest.mark.parametrize(
     "line",
     re.findall(
-        r"^labelshift (?:race|list|check|gaptron|abstain).*", "".join(examples("sh")), re.MULTILINE
+        r"^labelshift (?:race|sweep|list|check|gaptron|abstain).*",
+        "".join(examples("sh")),
+        re.MULTILINE,
     ),
 )
 def test_a_command_example_runs(line, cli, tmp_path, monkeypatch):

@@ -195,7 +195,7 @@ def test_a_race_in_progress_shows_the_start_of_its_final_curves():
         ({"n_rounds": 10**7, "batch_size": 100}, "Lower the rounds"),
         ({"n_seeds": 0}, "number of seeds"),
         ({"seed": -1}, "The seed is -1"),
-        ({"learners": ["sgd"]}, "no learner 'sgd'. Choose base"),
+        ({"learners": ["sgd"]}, "no learner 'sgd'. Choose from base"),
         ({"learners": ["window:0"]}, "as in window:100"),
         ({"learners": []}, "empty"),
         ({"shift": "wobble"}, "no shift 'wobble'"),

@@ -67,3 +67,21 @@ def descent(classifier, posteriors, gradient, step_size):
         stepped = path[-1] - step_size * gradient(classifier.validation, path[-1], mix)
         path.append(project(stepped, classifier.source_prior / 10))
     return np.array(path)
+
+
+def leading_history(classifier, posteriors, rate):
+    seen, weights, path = estimates(classifier, posteriors), {1: 1.0}, []
+    for t, estimate in enumerate(seen, start=1):
+        newborn = seen[t - 2] if t > 1 else classifier.source_prior
+        forecasts = {j: seen[j - 1 : t - 1].mean(axis=0) if j < t else newborn for j in weights}
+        mean = np.maximum(sum(weights[j] * forecasts[j] for j in weights), 0)
+        path.append(mean / mean.sum())
+        powers = {j: max(k for k in range(20) if j % 2**k == 0) for j in weights}
+        weights = {
+            j: weight * np.exp(-rate * np.sum((forecasts[j] - estimate) ** 2))
+            for j, weight in weights.items()
+            if not t > j + 2 ** (powers[j] + 2) + 1
+        }
+        total = sum(weights.values())
+        weights = {j: w / total * t / (t + 1) for j, w in weights.items()} | {t + 1: 1 / (t + 1)}
+    return np.array(path)

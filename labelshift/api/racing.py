@@ -1,19 +1,14 @@
 """`labelshift.race` and its result."""
 
-import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from labelshift.data.bundle import Bundle
-from labelshift.data.catalog import load_bundle
+from labelshift.api.arguments import BundleLike, ShiftLike, as_bundle, as_shift, listed
 from labelshift.experiment.race import Race
 from labelshift.experiment.replay import all_rounds
 from labelshift.experiment.settings import Settings
-from labelshift.experiment.shifts import KINDS
 from labelshift.experiment.standings import Standings
-from labelshift.experiment.trajectory import Trajectory, parse_trajectory, read_trajectory
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -63,9 +58,9 @@ class RaceResult:
 
 
 def race(
-    bundle: Bundle | str | os.PathLike[str],
+    bundle: BundleLike,
     *,
-    shift: str | os.PathLike[str] | Mapping[str, Any] = "periodic:1000",
+    shift: ShiftLike = "periodic:1000",
     learners: str | Iterable[str] = Settings.learners,
     n_rounds: int | None = None,
     seed: int = Settings.seed,
@@ -88,8 +83,8 @@ def race(
         `constant`, `monotone`, `periodic:P`, `exponential:K`, `sine` or `bernoulli`; `recorded`,
         the test rows as they came; or a trajectory, as the path of its file or as its content.
     learners
-        From `base`, `fth`, `window:W`, `ogd`, `ogd-fd`, `gaptron`, `gaptron-bandit`,
-        `gaptron:ROW`, `oracle`, `mean-prior` and `best-fixed`.
+        From `base`, `fth`, `window:W`, `ogd`, `ogd-fd`, `flh-ftl`, `flh-ftl:ALPHA`, `regime`,
+        `gaptron`, `gaptron-bandit`, `gaptron:ROW`, `oracle`, `mean-prior` and `best-fixed`.
     n_rounds, batch_size
         T, and the rows in each round. T is 10,000 by default, or all of a recorded stream.
     seed, n_seeds
@@ -119,19 +114,19 @@ def race(
     True
     """
     settings = Settings(
-        shift=_resolve_shift(shift),
-        learners=tuple(str(name).strip() for name in _listed(learners)),
+        shift=as_shift(shift),
+        learners=tuple(str(name).strip() for name in listed(learners)),
         n_rounds=Settings.n_rounds if n_rounds is None else n_rounds,
         seed=seed,
         n_seeds=n_seeds,
         batch_size=batch_size,
-        classes=None if classes is None else _listed(classes),
+        classes=None if classes is None else listed(classes),
         calibration=calibration,
         stream_from=stream_from,
         ogd_step_scale=ogd_step_scale,
         gaptron_step_scale=gaptron_step_scale,
     )
-    bundle = bundle if isinstance(bundle, Bundle) else load_bundle(bundle)
+    bundle = as_bundle(bundle)
     if settings.is_recorded and n_rounds is None:
         settings = replace(settings, n_rounds=all_rounds(bundle, settings.batch_size))
     running = Race(bundle, settings)
@@ -139,20 +134,3 @@ def race(
         if progress is not None:
             progress(share)
     return RaceResult(running.standings())
-
-
-def _listed(items: str | Iterable[Any]) -> tuple[Any, ...]:
-    """Text is a list with commas, as on the command line."""
-    if isinstance(items, str):
-        return tuple(item.strip() for item in items.split(",") if item.strip())
-    return tuple(items)
-
-
-def _resolve_shift(shift: str | os.PathLike[str] | Mapping[str, Any]) -> str | Trajectory:
-    if isinstance(shift, str):
-        is_file = os.path.exists(shift) or shift.lower().endswith(".json")
-        if shift.partition(":")[0] in KINDS or not is_file:
-            return shift
-    if isinstance(shift, str | os.PathLike):
-        return read_trajectory(Path(shift))
-    return parse_trajectory(shift)

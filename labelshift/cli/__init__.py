@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import click
 
-from labelshift.cli import app, build, bundles, check, fetch, lab, race
+from labelshift.cli import app, build, bundles, check, fetch, lab, race, sweep
 from labelshift.errors import InputError
 
 
@@ -14,6 +14,7 @@ from labelshift.errors import InputError
         app.command,
         bundles.command,
         race.command,
+        sweep.command,
         check.command,
         lab.gaptron,
         lab.abstain,

@@ -1,5 +1,6 @@
 """`labelshift race`."""
 
+from collections.abc import Callable
 from typing import Any
 
 import click
@@ -13,8 +14,26 @@ from labelshift.cli.output import (
     progress_bar,
 )
 from labelshift.experiment.settings import POOLS, Settings
-from labelshift.learners.roster import ENTRANTS
+from labelshift.learners.roster import ALL_NAMES
 from labelshift.plots.style import per_round
+
+
+def stream_options(command: Callable[..., None]) -> Callable[..., None]:
+    """The options that `race` and `sweep` share."""
+    for option in (
+        calibration_option,
+        click.option(
+            "--classes",
+            metavar="A,B",
+            help="The two dominant classes, by name or index.  [default: the most confused pair]",
+        ),
+        click.option(
+            "--batch", "batch_size", default=Settings.batch_size, help="Rows in each round."
+        ),
+        click.option("--seed", default=Settings.seed, help="The first stream's seed."),
+    ):
+        command = option(command)
+    return command
 
 
 @click.command("race", context_settings={"show_default": True})
@@ -25,20 +44,14 @@ from labelshift.plots.style import per_round
     help="constant, monotone, periodic:P, exponential:K, sine, bernoulli, recorded (the test "
     "rows as they came) or a trajectory file.",
 )
-@click.option(
-    "--classes",
-    metavar="A,B",
-    help="The two dominant classes, by name or index.  [default: the most confused pair]",
-)
 @click.option("--rounds", "n_rounds", type=int, help="T.  [default: 10000; all rows if recorded]")
-@click.option("--batch", "batch_size", default=Settings.batch_size, help="Rows in each round.")
 @click.option("--seeds", "n_seeds", default=Settings.n_seeds, help="Streams to average over.")
-@click.option("--seed", default=Settings.seed, help="The first stream's seed.")
+@stream_options
 @click.option(
     "--learners",
     metavar="LIST",
     default=",".join(Settings.learners),
-    help=f"With commas, from {', '.join(ENTRANTS)}, window:W and gaptron:ROW.",
+    help=f"With commas, from {ALL_NAMES}.",
 )
 @click.option(
     "--stream-from",
@@ -46,7 +59,6 @@ from labelshift.plots.style import per_round
     default=Settings.stream_from,
     help="The theorems apply exactly to the validation rows.",
 )
-@calibration_option
 @click.option("--ogd-step-scale", default=Settings.ogd_step_scale, help="Times the theory's step.")
 @click.option("--gaptron-step-scale", default=Settings.gaptron_step_scale, help="Likewise.")
 @json_option

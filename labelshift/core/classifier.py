@@ -10,6 +10,7 @@ from labelshift.arrays import Floats, Ints
 from labelshift.core import finite_difference, surrogate
 from labelshift.core.calibration import fit_calibration
 from labelshift.core.estimator import confusion_matrix, prior_estimates
+from labelshift.core.evidence import Evidence, fit_evidence
 from labelshift.core.lipschitz import largest_gradient
 from labelshift.core.pool import Pool
 
@@ -56,6 +57,11 @@ class Classifier:
     def estimates(self) -> Floats:
         """The estimate of the prior for each prediction. Refused if the confusion is singular."""
         return prior_estimates(self.confusion, self.class_names)
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        """From a posterior to its likelihood under each class. It needs no inverse."""
+        return fit_evidence(self.validation, self.confusion)
 
     @cached_property
     def surrogate_lipschitz(self) -> float:

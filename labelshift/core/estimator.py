@@ -10,8 +10,8 @@ from labelshift.errors import InputError, name_classes
 
 _LARGEST_CONDITION = 1e10
 _REMEDY = (
-    "Use a better model, merge those classes, or keep to the learners that need no estimate of "
-    "the class mix, such as base, oracle and gaptron."
+    "Use a better model, merge those classes, or keep to the learners that do not invert "
+    "it: regime, gaptron, base and oracle."
 )
 
 

@@ -1,8 +1,10 @@
 """A classifier's saved outputs on labelled validation and test rows."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -55,6 +57,15 @@ class Bundle:
     def accuracy(self) -> float:
         """The share of test rows whose largest logit is the label's."""
         return float(np.mean(self.test_logits.argmax(axis=1) == self.test_labels))
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of the arrays and the class names."""
+        digest = hashlib.sha256(repr(self.class_names).encode())
+        rows = self.val_logits, self.val_labels, self.test_logits, self.test_labels
+        for array in (*rows, self.train_prior, self.test_times):
+            digest.update(b"" if array is None else array.tobytes())
+        return digest.hexdigest()
 
     def __repr__(self) -> str:
         return (

@@ -52,6 +52,7 @@ class Course:
         self.dates = replay.dates if replay else None
         self.marks = even_edges(n_rounds, N_MARKS)[1:]
         self._floor = floor
+        self._oracle: tuple[Ints, Floats] = np.empty(0, int), np.empty(0)
         self._comparators: dict[Comparison, Comparator] = {}
         sums = np.zeros((len(self.marks), pool.n_classes))
         self.lowest_priors, self.highest_priors = np.ones_like(sums), np.zeros_like(sums)
@@ -76,6 +77,13 @@ class Course:
         loss = surrogate if comparison is Comparison.FLOORED_SURROGATE else zero_one
         losses: Floats = loss.class_losses(self.pool, priors)
         return losses
+
+    def oracle_losses(self, rounds: Ints) -> Floats:
+        """l(q_t; q_t) in these rounds. A seed's learners all ask for the same ones."""
+        if not np.array_equal(rounds, self._oracle[0]):
+            priors = self.schedule(rounds)
+            self._oracle = rounds, np.sum(zero_one.class_losses(self.pool, priors) * priors, axis=1)
+        return self._oracle[1]
 
     def comparator(self, comparison: Comparison) -> Comparator:
         """Search wherever the mean prior has moved, and give each mark the best of all finds."""

@@ -14,7 +14,7 @@ from labelshift.experiment.settings import Settings
 from labelshift.experiment.shifts import Schedule, named_schedule
 from labelshift.experiment.standings import Standings, gather
 from labelshift.experiment.stream import Stream, draw_stream
-from labelshift.learners.roster import Briefing, Entrant, Feedback, Learner, find_entrant
+from labelshift.learners.roster import Briefing, Entrant, Learner, find_entrant
 
 
 class Race:
@@ -23,11 +23,7 @@ class Race:
     def __init__(self, bundle: Bundle, settings: Settings) -> None:
         deployment = deploy(bundle, settings.calibration)
         self._bundle, self._settings, self._classifier = bundle, settings, deployment.classifier
-        self._entrants = [find_entrant(name) for name in dict.fromkeys(settings.learners)]
-        if settings.is_recorded:
-            self._entrants = [entrant.without_true_mix() for entrant in self._entrants]
-        if any(entrant.feedback is Feedback.UNLABELLED for entrant in self._entrants):
-            _ = self._classifier.estimates  # Refuses a singular confusion matrix.
+        self._entrants = entrants_of(deployment, settings)
         self._course = course_of(deployment, settings)
         self._scores: dict[str, dict[int, Score]] = {e.name: {} for e in self._entrants}
 
@@ -73,6 +69,14 @@ class Race:
     def _run_lane(self, entrant: Entrant, stream: Stream, seed: int) -> Iterator[Score]:
         learner = make_learner(entrant, self._classifier, self._settings, self._course, seed)
         yield from score(learner, stream, self._course, generator(seed, "strata"))
+
+
+def entrants_of(deployment: Deployment, settings: Settings) -> list[Entrant]:
+    """The settings' learners, if this classifier allows them."""
+    entrants = [find_entrant(name) for name in dict.fromkeys(settings.learners)]
+    if any(entrant.inverts_confusion for entrant in entrants):
+        _ = deployment.classifier.estimates  # Refuses a singular confusion matrix.
+    return [entrant.without_true_mix() if settings.is_recorded else entrant for entrant in entrants]
 
 
 def make_learner(

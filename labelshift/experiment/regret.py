@@ -14,6 +14,7 @@ from labelshift.learners.bounds import Bound
 from labelshift.learners.gaptron_comparator import comparator_losses, fit_comparator
 from labelshift.learners.gaptron_racer import Gaptron, features
 from labelshift.learners.protocol import Comparison, Reweighter
+from labelshift.learners.regime import RegimeFilter, Regimes
 from labelshift.learners.roster import Learner
 
 # A multiple of the number of marks, so that every mark ends a stratum.
@@ -27,10 +28,12 @@ class Score:
     Attributes
     ----------
     curves
-        `error`, `regret` and `comparator_loss`; `bound` where there is a theorem; and for Gaptron
-        `top_class_error`.
+        `error`, `regret` and `comparator_loss`; `bound` where there is a theorem; for Gaptron
+        `top_class_error`; and for weights under a true q, `dynamic_regret` and `tracking_error`.
     priors : (n_marks, n_classes) or None
         The weights played in the last round before each mark.
+    regimes
+        What `regime` has found, once it has finished.
     """
 
     rounds_done: int
@@ -39,6 +42,7 @@ class Score:
     priors: Floats | None
     bound: Bound | None
     seconds: float
+    regimes: Regimes | None = None
 
 
 def score(
@@ -77,24 +81,38 @@ class _ExpectedLoss:
 
     Up to 10,000 rounds every round is evaluated. Beyond that, one round at a random place stands
     for each of 10,000 strata, since a fixed stride would alias with periodic shifts. The comparator
-    is scored on the same rounds, so that most of the sampling noise cancels.
+    is scored on the same rounds, so that most of the sampling noise cancels. So is the oracle,
+    against which the dynamic regret is measured in 0-1 loss. The tracking error is the total
+    variation distance from p to q.
     """
 
     def __init__(self, course: Course, comparison: Comparison, rng: np.random.Generator) -> None:
         self._course, self.comparison = course, comparison
+        is_surrogate = comparison is Comparison.FLOORED_SURROGATE
+        self._own_loss = comparison if is_surrogate else Comparison.ZERO_ONE
         edges, marks = even_edges(course.n_rounds, _N_STRATA), course.marks
         self._sampled, widths = rng.integers(edges[:-1], edges[1:]), np.diff(edges)
-        self._weighted_mixes = course.schedule(self._sampled) * widths[:, None]
+        self._widths, self._weighted_mixes = (
+            widths,
+            course.schedule(self._sampled) * widths[:, None],
+        )
+        self._oracle_losses = course.oracle_losses(self._sampled) * widths
         so_far = np.cumsum(self._weighted_mixes, axis=0)[np.searchsorted(edges[1:], marks)]
         self.best = np.sum(course.comparator(comparison).class_losses * so_far, axis=1) / marks
 
     def rates(self, checkpoint: Checkpoint, played: Floats) -> dict[str, Floats]:
         here = _between(self._sampled, checkpoint.start, checkpoint.stop)
         at = self._sampled[here] - checkpoint.start
-        by_class = self._course.class_losses(self.comparison, played[at])
-        losses = np.zeros(len(played))
-        losses[at] = np.sum(by_class * self._weighted_mixes[here], axis=1)
-        return {"loss": losses}
+        priors, mixes = played[at], self._weighted_mixes[here]
+        losses = {
+            kind: np.sum(self._course.class_losses(kind, priors) * mixes, axis=1)
+            for kind in dict.fromkeys([self._own_loss, Comparison.ZERO_ONE])
+        }
+        rates = np.zeros((3, len(played)))
+        rates[0, at] = losses[self._own_loss]
+        rates[1, at] = losses[Comparison.ZERO_ONE] - self._oracle_losses[here]
+        rates[2, at] = np.abs(priors * self._widths[here, None] - mixes).sum(axis=1) / 2
+        return dict(zip(("loss", "dynamic_regret", "tracking_error"), rates, strict=True))
 
 
 class _Mistakes:
@@ -131,7 +149,9 @@ def _score_reweighter(
         bound = None if replay else learner.bound()
         if bound is not None:
             curves["bound"] = bound.at(marks)
-        yield Score(stop, judge.comparison, curves, priors, bound, seconds)
+        is_over = stop == course.n_rounds
+        found = learner.regimes() if is_over and isinstance(learner, RegimeFilter) else None
+        yield Score(stop, judge.comparison, curves, priors, bound, seconds, found)
 
 
 def _score_gaptron(learner: Gaptron, stream: Stream, marks: Ints) -> Iterator[Score]:

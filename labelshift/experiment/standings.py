@@ -13,6 +13,7 @@ from labelshift.experiment.regret import Score
 from labelshift.experiment.settings import Settings
 from labelshift.learners.bounds import Bound, GaptronBound, GradientBound
 from labelshift.learners.protocol import Comparison
+from labelshift.learners.regime import Regimes
 from labelshift.learners.roster import Entrant
 
 
@@ -26,6 +27,8 @@ class Lane:
         As in `Score`, but (n_seeds, n_marks).
     priors : (n_marks, n_classes) or None
         The weights that it played under the first seed.
+    regimes
+        What `regime` found under the first seed.
     says_nothing : (n_marks,)
         Where the bound allows a loss that needs no learning: a reweighting learner may be wrong
         in every round, or Gaptron may do as badly as uniform guessing.
@@ -38,6 +41,7 @@ class Lane:
     bound: Bound | None
     says_nothing: Bools
     seconds: float
+    regimes: Regimes | None
 
     def mean(self, curve: str) -> Floats:
         """A curve's mean over the seeds."""
@@ -90,6 +94,8 @@ class Lane:
             "bound_says_nothing": None if bound is None else bool(self.says_nothing[-1]),
             "regret_measure": self.comparison.value,
             "comparator_loss": self.final("comparator_loss"),
+            "dynamic_regret": self.final("dynamic_regret"),
+            "tracking_error": self.final("tracking_error"),
             "seconds": self.seconds,
             "constants": {constant.key: constant.value for constant in constants},
             "remarks": self.remarks(),
@@ -121,7 +127,9 @@ def gather(entrant: Entrant, scores: Sequence[Score], course: Course) -> Lane:
     if isinstance(bound, GradientBound):
         curves["bound"][:] = bound.at(course.marks)
     seconds = fmean(score.seconds for score in scores)
-    return Lane(entrant, first.comparison, curves, first.priors, bound, says_nothing, seconds)
+    return Lane(
+        entrant, first.comparison, curves, first.priors, bound, says_nothing, seconds, first.regimes
+    )
 
 
 def _over_seeds(bounds: Sequence[Any]) -> Bound | None:

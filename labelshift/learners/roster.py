@@ -1,6 +1,7 @@
 """The learners by name: what each is called, what it is told, and how to make one."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import Enum
 from functools import partial
@@ -14,9 +15,11 @@ from labelshift.errors import InputError
 from labelshift.learners.gaptron_racer import Gaptron
 from labelshift.learners.gaptron_settings import SETTINGS
 from labelshift.learners.history import FollowTheHistory
+from labelshift.learners.leading_history import LeadingHistory
 from labelshift.learners.ogd import GradientDescent
 from labelshift.learners.protocol import Reweighter
 from labelshift.learners.references import Scripted, fixed
+from labelshift.learners.regime import RegimeFilter
 
 Learner: TypeAlias = Reweighter | Gaptron
 
@@ -62,6 +65,16 @@ class Entrant:
     def hears_back(self) -> bool:
         """Whether it learns from outcomes, which gives it a regret of another kind."""
         return self.feedback in (Feedback.LABELS, Feedback.BANDIT)
+
+    @property
+    def is_label_free(self) -> bool:
+        """Whether it could be deployed with neither labels nor the mix. The base classifier can."""
+        return self.feedback in (Feedback.NOTHING, Feedback.UNLABELLED)
+
+    @property
+    def inverts_confusion(self) -> bool:
+        """Whether it needs the unbiased estimate, and so an invertible confusion matrix."""
+        return self.feedback is Feedback.UNLABELLED and self.name != "regime"
 
     def without_true_mix(self) -> "Entrant":
         """Itself on a recorded stream, where references are told label frequencies instead."""
@@ -121,6 +134,22 @@ ENTRANTS = {
             partial(_descent, finite_differences=True),
         ),
         Entrant(
+            "flh-ftl",
+            "FLH-FTL",
+            Feedback.UNLABELLED,
+            "Follow the leading history: a weighted vote among means over windows of all lengths.",
+            lambda briefing: LeadingHistory(briefing.classifier),
+        ),
+        Entrant(
+            "regime",
+            "Regime",
+            Feedback.UNLABELLED,
+            "A hidden Markov filter that reads the whole posterior, and remembers earlier mixes.",
+            lambda briefing: RegimeFilter(
+                briefing.classifier.evidence, briefing.n_rounds * briefing.batch_size
+            ),
+        ),
+        Entrant(
             "gaptron",
             "Gaptron",
             Feedback.LABELS,
@@ -159,6 +188,7 @@ ENTRANTS = {
         ),
     )
 }
+ALL_NAMES = f"{', '.join(ENTRANTS)}, window:W, flh-ftl:ALPHA and gaptron:ROW"
 
 
 def find_entrant(name: str) -> Entrant:
@@ -172,10 +202,10 @@ def find_entrant(name: str) -> Entrant:
     family, _, argument = name.partition(":")
     if family == "gaptron":
         return _gaptron_entrant(name, argument)
+    if family == "flh-ftl":
+        return _leading_entrant(name, argument)
     if family != "window":
-        raise InputError(
-            f"There is no learner {name!r}. Choose {', '.join(ENTRANTS)}, window:W or gaptron:ROW."
-        )
+        raise InputError(f"There is no learner {name!r}. Choose from {ALL_NAMES}.")
     if not (argument.isdecimal() and len(argument) < 19 and int(argument) > 0):
         raise InputError(
             f"The learner {name!r} needs a window of one round or more, as in window:100."
@@ -189,6 +219,21 @@ def find_entrant(name: str) -> Entrant:
         lambda briefing: FollowTheHistory(
             briefing.classifier, briefing.batch_size, min(window, briefing.n_rounds)
         ),
+    )
+
+
+def _leading_entrant(name: str, argument: str) -> Entrant:
+    rate = 0.0
+    with suppress(ValueError):
+        rate = float(argument)
+    if not 1e-9 <= rate <= 1e9:
+        raise InputError(f"The learner {name!r} needs a rate from 1e-9 to 1e9, as in flh-ftl:1.")
+    return Entrant(
+        name,
+        f"FLH-FTL, rate {rate:g}",
+        Feedback.UNLABELLED,
+        f"FLH-FTL with a rate of {rate:g} in place of one over the number of classes.",
+        lambda briefing: LeadingHistory(briefing.classifier, rate),
     )
 
 

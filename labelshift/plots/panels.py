@@ -37,7 +37,7 @@ class Series:
 
 @dataclass(frozen=True)
 class Panel:
-    """One chart over the rounds. `kind` sets its size: `mix`, `error` (the main one) or `regret`.
+    """One chart over the rounds. `kind` sets its size: `mix`, `error`, `regret` or `tracking`.
 
     `unit` is `share`, `rate` or `count`; by default a regret is a rate, and the rest are shares.
     Where `y_range` makes room for a bound, `close_range` fits the regret alone.
@@ -54,7 +54,7 @@ class Panel:
 
 
 def race_panels(standings: Standings) -> list[Panel]:
-    """The mix, everyone's error, then regret: a panel for each bound, and one for the rest."""
+    """The mix, everyone's error, then regret: a panel a bound, one for the rest, and tracking."""
     lanes = standings.lanes
     bounded = sorted((lane for lane in lanes if lane.bound), key=lambda x: x.entrant.hears_back)
     regrets = [_regret_panel(lane, standings.settings) for lane in bounded]
@@ -66,7 +66,7 @@ def race_panels(standings: Standings) -> list[Panel]:
         regrets.append(
             Panel("regret", "Regret without a theorem", note, series, fit_range(series, 0))
         )
-    return [_mix_panel(standings), _error_panel(standings), *regrets]
+    return [_mix_panel(standings), _error_panel(standings), *regrets, *_tracking_panels(lanes)]
 
 
 def leading_classes(priors: Floats, confusion: Floats) -> Ints:
@@ -170,6 +170,32 @@ def _regret_panel(lane: Lane, settings: Settings) -> Panel:
         )
     wide = fit_range([regret], 0, min(2.5 * latest, 1.0))
     return Panel("regret", title, note, series, wide, close_range=close)
+
+
+def _tracking_panels(lanes: Sequence[Lane]) -> list[Panel]:
+    panels = []
+    for curve, title, note, unit in (
+        (
+            "dynamic_regret",
+            "Dynamic regret",
+            "Per round: 0-1 loss vs the oracle, who knows q",
+            "rate",
+        ),
+        (
+            "tracking_error",
+            "Tracking error",
+            "The share of q that p misplaces, on average so far",
+            "share",
+        ),
+    ):
+        series = tuple(
+            _over_seeds(lane, curve, lane.entrant.title)
+            for lane in lanes
+            if curve in lane.curves and lane.entrant.name != "oracle"
+        )
+        if series:
+            panels.append(Panel("tracking", title, note, series, fit_range(series, 0), unit=unit))
+    return panels
 
 
 def _over_seeds(lane: Lane, curve: str, label: str) -> Series:

@@ -59,7 +59,7 @@ def race_figure(standings: Standings, n_columns: int = 2) -> go.Figure:
 def _draw_panel(
     figure: go.Figure, panel: Panel, marks: Ints, row: int, column: int, legend: str
 ) -> None:
-    is_regret = panel.kind == "regret"
+    is_regret = panel.kind == "regret" or panel.unit == "rate"
     for series in panel.series:
         traces = _traces(series, marks, ".4f" if is_regret else ".2%", legend)
         figure.add_traces(traces, rows=row, cols=column)

@@ -26,6 +26,8 @@ _PENS = {
     "fth": Pen("#1A7FC4"),
     "ogd": Pen("#D55E00"),
     "ogd-fd": Pen("#E69F00"),
+    "flh-ftl": Pen("#8C8C00", "dashdot"),
+    "regime": Pen("#7C4DFF"),
     "gaptron": Pen("#009E73"),
     "gaptron-bandit": Pen("#CC79A7"),
     "gaptron:1": Pen("#4C8C2B", "dashdot"),
@@ -50,7 +52,7 @@ _WINDOW_PENS = (
     Pen("#00A3B4", "dashdot"),
     Pen("#56B4E9"),
     Pen("#B0429E", "dash"),
-    Pen("#A3A000", "dashdot"),
+    Pen("#3F5FA8", "dashdot"),
 )
 
 
@@ -58,6 +60,8 @@ def learner_pen(name: str) -> Pen:
     """A learner's pen, the same in every picture."""
     if name in _PENS:
         return _PENS[name]
+    if name.startswith("flh-ftl"):
+        return Pen(_PENS["flh-ftl"].colour, "dash")
     return _WINDOW_PENS[(len(name.partition(":")[2]) - 1) % len(_WINDOW_PENS)]
 
 

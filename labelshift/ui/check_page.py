@@ -11,17 +11,13 @@ import streamlit as st
 from labelshift.arrays import Floats
 from labelshift.checks.common import Result, Sampling, Verdict
 from labelshift.data.bundle import Bundle
-from labelshift.data.catalog import bundle_paths
-from labelshift.errors import InputError
 from labelshift.experiment.settings import MAX_SEED
 from labelshift.plots.export import grid_html
 from labelshift.plots.histogram import highlighted, members
 from labelshift.plots.style import written
-from labelshift.ui import state, widgets
 from labelshift.ui.jobs import Job
-from labelshift.ui.pickers import bundle_title, distinct_labels
+from labelshift.ui.pickers import bundle_title
 from labelshift.ui.text import literal, show_error
-from labelshift.ui.visit import load
 
 POLL_SECONDS = 0.6
 FIRST_WAIT_SECONDS = 0.5
@@ -39,34 +35,6 @@ _BADGE_COLOURS = {
 def badge(verdict: Verdict) -> str:
     """A verdict in Markdown."""
     return f":{_BADGE_COLOURS[verdict]}-badge[{verdict.value}]"
-
-
-def choose_bundles() -> list[Bundle]:
-    """The current bundle, then those that the visitor adds to the grid in the sidebar."""
-    current = state.experiment().bundle_id
-    titles = distinct_labels(
-        {name: bundle_title(name) for name in bundle_paths() if name != current}
-    )
-    chosen = [name for name in st.session_state.get("grid", []) if name in titles]
-    with st.sidebar:
-        widgets.multiselect(
-            "Compare with",
-            list(titles),
-            format_func=titles.__getitem__,
-            placeholder="Other models",
-            help="Each one adds a row, as in the paper's figures.",
-            **state.widget(
-                f"compare-{current}", chosen, lambda new: st.session_state.update(grid=new)
-            ),
-        )
-    bundles = [load(current)]
-    for name in chosen:
-        try:
-            bundles.append(load(name))
-        except InputError as error:
-            with st.sidebar:
-                show_error(error)
-    return bundles
 
 
 def choose_seed() -> int:

@@ -1,5 +1,7 @@
 """The race's own controls, for the sidebar."""
 
+from collections.abc import Callable, Sequence
+
 import streamlit as st
 
 from labelshift.experiment.deployment import Deployment
@@ -68,27 +70,39 @@ def show_controls(deployment: Deployment) -> None:
 
 def _show_learners(label: str, offered: list[str]) -> None:
     visit = state.visit()
+    racing = visit.experiment.settings.learners
+    show_learner_pills(
+        label, f"learners-{offered[0]}", offered, racing, lambda names: visit.change(learners=names)
+    )
+
+
+def show_learner_pills(
+    label: str,
+    name: str,
+    offered: Sequence[str],
+    current: Sequence[str],
+    apply: Callable[[tuple[str, ...]], None],
+) -> None:
+    """Pills for some of the learners. `apply` gets all the chosen ones, offered here or not."""
 
     def choose(names: list[str]) -> None:
-        chosen = {*visit.experiment.settings.learners} - {*offered} | {*names}
-        if chosen:
-            visit.change(learners=tuple(name for name in LEARNERS if name in chosen))
+        if chosen := {*current} - {*offered} | {*names}:
+            apply(tuple(learner for learner in LEARNERS if learner in chosen))
         else:
-            st.toast("A race needs at least one learner.")
+            st.toast("At least one learner must stay.")
 
-    racing = [name for name in offered if name in visit.experiment.settings.learners]
     widgets.pills(
         label,
         offered,
         selection_mode="multi",
         size="small",
-        format_func=lambda name: find_entrant(name).title,
+        format_func=lambda learner: find_entrant(learner).title,
         help="\n\n".join(
             f"**{entrant.title}.** {entrant.description}"
             for entrant in map(find_entrant, offered)
             if entrant.name == "window:100" or not entrant.name.startswith("window")
         ),
-        **state.widget(f"learners-{offered[0]}", racing, choose),
+        **state.widget(name, [learner for learner in offered if learner in current], choose),
     )
 
 

@@ -33,6 +33,7 @@ PERIODS = (10, 20, 50, 100, 200, 500, 1_000, 2_000, 5_000, 10_000, 20_000, 50_00
 BASES = (2, 3, 5, 10)
 LEARNERS = (
     *("base", "fth", "window:10", "window:100", "window:1000", "window:10000", "ogd", "ogd-fd"),
+    *("flh-ftl", "flh-ftl:1", "regime"),
     *("gaptron", "gaptron-bandit", "gaptron:1", "gaptron:2", "gaptron:4", "gaptron:5"),
     *("gaptron:7", "oracle", "mean-prior", "best-fixed"),
 )

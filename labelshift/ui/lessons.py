@@ -88,6 +88,19 @@ LESSONS = {
         "here FTH errs less than OGD: a bound describes the worst case, not the run.",
         _race(_GAUSSIANS, "base fth ogd", shift="constant", stream_from="validation"),
     ),
+    "regimes": Lesson(
+        "A learner that remembers",
+        "Must a mix that comes back be learned again?",
+        "The mix switches every 100 rounds, too quickly for the window and for FLH-FTL to keep up. "
+        "Regime finds the two mixes and their rhythm without a label, and ends much nearer to the "
+        "oracle than to any of them.",
+        _race(
+            _FASHION,
+            "fth window:100 flh-ftl regime oracle",
+            shift="periodic:100",
+            n_rounds=20_000,
+        ),
+    ),
     "flights": Lesson(
         "When it is not label shift",
         "Can correcting for drift make things worse?",

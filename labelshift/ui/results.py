@@ -10,6 +10,7 @@ from labelshift.learners.protocol import Comparison
 from labelshift.plots.race import race_figure
 from labelshift.plots.style import per_round
 from labelshift.ui.notices import notices
+from labelshift.ui.regime_view import show_regimes
 
 
 def show_results(standings: Standings) -> None:
@@ -17,6 +18,7 @@ def show_results(standings: Standings) -> None:
     st.subheader("What to notice", anchor=False)
     st.markdown("\n".join(f"- {sentence}" for sentence in notices(standings)))
     _show_summary(standings)
+    show_regimes(standings)
     bounded = [(lane, lane.bound) for lane in standings.lanes if lane.bound]
     if bounded:
         st.subheader("The bounds, with this run's constants", anchor=False)
@@ -34,7 +36,8 @@ def _show_summary(standings: Standings) -> None:
         "assume label shift, so they give no bound here."
         if settings.is_recorded
         else "Regret is in expected loss, against the best fixed choice for the rounds so far; "
-        "regrets in different losses cannot be compared."
+        "regrets in different losses cannot be compared. Dynamic regret is in 0-1 loss, against "
+        "the oracle, and tracking error is half the L1 distance from p to q."
     )
     st.caption(
         f"At round {settings.n_rounds:,}{f': {seeds}' if settings.n_seeds > 1 else ''}. Regret and "
@@ -45,6 +48,7 @@ def _show_summary(standings: Standings) -> None:
 
 def _summary_row(lane: Lane) -> dict[str, str]:
     errors, top_class = lane.curves["error"][:, -1], lane.final("top_class_error")
+    dynamic, tracking = lane.final("dynamic_regret"), lane.final("tracking_error")
     spread = f"\u00a0±\u00a0{100 * errors.std(ddof=1):.2f}" if len(errors) > 1 else ""
     return {
         "Learner": lane.entrant.title,
@@ -54,6 +58,8 @@ def _summary_row(lane: Lane) -> dict[str, str]:
         "Regret": per_round(lane.mean("regret")[-1]),
         "Bound": _bound_text(lane),
         "Regret is in": lane.comparison.value.partition(",")[0],
+        "Dynamic regret": "" if dynamic is None else per_round(dynamic),
+        "Tracking error": "" if tracking is None else f"{tracking:.1%}",
     }
 
 

@@ -84,7 +84,9 @@ class Visit:
         current, left, entered = self.experiment, self.history, self._history_of(bundle_id)
         if entered is not left:
             left.left_on_drawing = isinstance(left.note(current.settings.shift), Trajectory)
-            shift = entered.drawn if entered.left_on_drawing and entered.drawn else left.preset
+            # A preset comes along, but whether to replay is each dataset's own matter.
+            preset = entered.preset if RECORDED in (left.preset, entered.preset) else left.preset
+            shift = entered.drawn if entered.left_on_drawing and entered.drawn else preset
             current = current.changed(shift=entered.note(shift), classes=None)
         self.experiment = replace(current, bundle_id=bundle_id)
 

@@ -1,0 +1,37 @@
+"""The loose forms in which the public functions take bundles, lists and shifts."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from labelshift.data.bundle import Bundle
+from labelshift.data.catalog import load_bundle
+from labelshift.experiment.shifts import KINDS
+from labelshift.experiment.trajectory import Trajectory, parse_trajectory, read_trajectory
+
+BundleLike: TypeAlias = Bundle | str | os.PathLike[str]
+ShiftLike: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
+
+
+def as_bundle(bundle: BundleLike) -> Bundle:
+    """A bundle, from itself, its id or its path."""
+    return bundle if isinstance(bundle, Bundle) else load_bundle(bundle)
+
+
+def listed(items: str | Iterable[Any]) -> tuple[Any, ...]:
+    """Text is a list with commas, as on the command line."""
+    if isinstance(items, str):
+        return tuple(item.strip() for item in items.split(",") if item.strip())
+    return tuple(items)
+
+
+def as_shift(shift: ShiftLike) -> str | Trajectory:
+    """A shift's name, or the trajectory in a file or in a file's content."""
+    if isinstance(shift, str):
+        is_file = os.path.exists(shift) or shift.lower().endswith(".json")
+        if shift.partition(":")[0] in KINDS or not is_file:
+            return shift
+    if isinstance(shift, str | os.PathLike):
+        return read_trajectory(Path(shift))
+    return parse_trajectory(shift)

@@ -1,0 +1,121 @@
+"""`labelshift.sweep`."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping, MutableMapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from labelshift.api.arguments import BundleLike, ShiftLike, as_bundle, as_shift, listed
+from labelshift.data.bundle import Bundle
+from labelshift.data.files import check_apart, check_writable, replace_whole
+from labelshift.data.journal import Journal
+from labelshift.errors import InputError, whole_number
+from labelshift.experiment.settings import Settings
+from labelshift.experiment.sweep import LEARNERS, PAPER_SHIFTS, plan_cells, run_cells
+from labelshift.experiment.trajectory import Trajectory
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def sweep(
+    bundles: BundleLike | Iterable[BundleLike],
+    *,
+    shifts: str | Iterable[ShiftLike] = "paper",
+    learners: str | Iterable[str] = LEARNERS,
+    n_rounds: int = Settings.n_rounds,
+    seed: int = Settings.seed,
+    n_seeds: int = 3,
+    batch_size: int = Settings.batch_size,
+    classes: str | Iterable[str | int] | None = None,
+    calibration: str = Settings.calibration,
+    n_jobs: int | None = None,
+    out: str | os.PathLike[str] | None = None,
+    progress: Callable[[float], None] | None = None,
+) -> "pd.DataFrame":
+    """Every learner's mean error under every shift on every bundle, over shared streams.
+
+    Each figure is the one that `race` gives for the same arguments.
+
+    Parameters
+    ----------
+    shifts
+        As for `race`. `paper` stands for the seven of Wu et al., and `recorded` takes all its rows.
+    n_jobs
+        The cells that run at once, -1 for one a core. `joblib.parallel_config` can send them to a
+        cluster. The results do not depend on it.
+    out
+        A `.csv` or `.tex` file for the table. Finished cells wait beside it, in `OUT.partial`, so
+        that the same call resumes after an interruption.
+
+    Returns
+    -------
+    One row for each `bundle`, `shift` and `learner`: its `error`, how far that is `behind` the best
+    label-free learner's, their standard errors `error_se` and `behind_se`, `seeds` and `rounds`.
+
+    Examples
+    --------
+    >>> table = sweep("gaussian-mixture/exact", shifts="constant", learners="base,fth")
+    >>> table.set_index("learner").behind.idxmin()
+    'fth'
+    """
+    from labelshift.data.spreadsheets import defused
+    from labelshift.experiment.leaderboard import latex, leaderboard
+
+    settings = Settings(
+        learners=tuple(str(name).strip() for name in listed(learners)),
+        n_rounds=n_rounds,
+        seed=seed,
+        n_seeds=n_seeds,
+        batch_size=batch_size,
+        classes=None if classes is None else listed(classes),
+        calibration=calibration,
+    )
+    if n_jobs not in (None, -1):
+        whole_number("The number of jobs", n_jobs, 1, 100_000)
+    given = [bundles] if isinstance(bundles, Bundle | str | os.PathLike) else list(bundles)
+    named = _named_shifts(shifts)
+    errors: MutableMapping[str, float] = {}
+    if out is not None:
+        out = Path(out)
+        _check_out(out, [Path(p) for p in (*given, *named) if isinstance(p, str | os.PathLike)])
+        errors = Journal(out.with_name(f"{out.name}.partial"))
+    cells = plan_cells(_distinct(given), named, settings)
+    for share in run_cells(cells, errors, n_jobs):
+        if progress is not None:
+            progress(share)
+    table = leaderboard(cells, errors)
+    if isinstance(errors, Journal) and out is not None:
+        text = latex(table) if out.suffix.lower() == ".tex" else defused(table).to_csv(index=False)
+        with replace_whole(out) as file:
+            file.write(text.encode())
+        errors.path.unlink(missing_ok=True)
+    return table
+
+
+def _check_out(out: Path, inputs: list[Path]) -> None:
+    check_apart(out, inputs)
+    check_writable(out)
+    if out.suffix.lower() not in (".csv", ".tex"):
+        raise InputError(f"Cannot write a table as {out.name}. End its name with .csv or .tex.")
+
+
+def _named_shifts(shifts: str | Iterable[ShiftLike]) -> dict[str, str | Trajectory]:
+    named: dict[str, str | Trajectory] = {}
+    for number, shift in enumerate(listed(shifts), start=1):
+        if shift == "paper":
+            named |= {name: name for name in PAPER_SHIFTS}
+        else:
+            name = f"trajectory {number}" if isinstance(shift, Mapping) else os.fspath(shift)
+            named[name] = as_shift(shift)
+    return named
+
+
+def _distinct(given: list[BundleLike]) -> list[Bundle]:
+    """Files in different folders may share a name, and must not share a row."""
+    bundles: dict[str, Bundle] = {}
+    for number, bundle in enumerate(map(as_bundle, dict.fromkeys(given)), start=1):
+        named = replace(bundle, id=f"{bundle.id} ({number})") if bundle.id in bundles else bundle
+        bundles[named.id] = named
+    return list(bundles.values())

@@ -1,0 +1,51 @@
+"""`labelshift sweep`."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from labelshift.api.sweeping import sweep
+from labelshift.cli.output import json_option, print_json, print_table, progress_bar
+from labelshift.cli.race import stream_options
+from labelshift.experiment.settings import Settings
+from labelshift.experiment.sweep import LEARNERS
+
+
+@click.command("sweep", context_settings={"show_default": True})
+@click.argument("bundles", metavar="BUNDLE...", nargs=-1, required=True)
+@click.option(
+    "--shifts", metavar="LIST", default="paper", help="As for race. `paper` is the paper's seven."
+)
+@click.option("--learners", metavar="LIST", default=",".join(LEARNERS), help="As for race.")
+@click.option("--rounds", "n_rounds", default=Settings.n_rounds, help="The number of rounds T.")
+@click.option("--seeds", "n_seeds", default=3, help="Streams to average over.")
+@stream_options
+@click.option("--jobs", "n_jobs", default=1, help="Cells to run at once; -1 for one a core.")
+@click.option(
+    "--out",
+    type=click.Path(path_type=Path),
+    help="A .csv or .tex file. With it, an interrupted sweep resumes.",
+)
+@json_option
+def command(bundles: tuple[str, ...], as_json: bool, **settings: Any) -> None:
+    """Tabulate the learners' errors under several shifts, on each BUNDLE."""
+    from labelshift.experiment.leaderboard import leads, percent_text
+
+    with progress_bar("Sweeping") as progress:
+        table = sweep(bundles, progress=progress, **settings)
+    if as_json:
+        print_json({"cells": json.loads(table.to_json(orient="records", double_precision=15))})
+        return
+    table["text"] = [
+        "*" * is_best + percent_text(error, spread)
+        for is_best, error, spread in zip(leads(table), table.error, table.error_se, strict=True)
+    ]
+    for bundle_id, part in table.groupby("bundle", sort=False):
+        click.echo(f"{bundle_id}\n")
+        shifts = part["shift"].unique().tolist()
+        rows = [[name, *row.text] for name, row in part.groupby("learner", sort=False)]
+        print_table(("Learner", *shifts), rows, shifts)
+        click.echo()
+    click.echo("Percent error, with its standard error. * marks the best learner without labels.")

@@ -1,0 +1,35 @@
+"""Numbers by key in a file that grows line by line, so that interrupted work can resume."""
+
+import json
+from collections import UserDict
+from contextlib import suppress
+from pathlib import Path
+
+from labelshift.errors import InputError
+
+FORMAT_VERSION = 1
+
+
+class Journal(UserDict[str, float]):
+    """Each entry is on disk as soon as it is set. A line that was cut short is ignored."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__()
+        self.path = path
+        for line in path.read_bytes().splitlines() if path.is_file() else ():
+            with suppress(ValueError, TypeError, KeyError):
+                if (entry := json.loads(line))["version"] == FORMAT_VERSION:
+                    self.data[entry["key"]] = float(entry["value"])
+
+    def __setitem__(self, key: str, value: float) -> None:
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            with self.path.open("a") as file:
+                file.write(
+                    "\n" + json.dumps({"version": FORMAT_VERSION, "key": key, "value": value})
+                )
+        except OSError as error:
+            raise InputError(
+                f"Cannot write {self.path}: {error.strerror}. Choose another place."
+            ) from error
+        self.data[key] = value

@@ -1,0 +1,107 @@
+"""Learners by shifts on several bundles, as independent cells that joblib may run anywhere."""
+
+import hashlib
+from collections.abc import Iterator, Mapping, MutableMapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
+from weakref import WeakValueDictionary
+
+from labelshift.data.bundle import Bundle
+from labelshift.errors import InputError
+from labelshift.experiment.deployment import deploy
+from labelshift.experiment.loop import play
+from labelshift.experiment.race import course_of, entrants_of, make_learner, stream_of
+from labelshift.experiment.replay import all_rounds
+from labelshift.experiment.settings import Settings
+from labelshift.experiment.trajectory import Trajectory
+
+PAPER_SHIFTS = (
+    *("constant", "monotone", "periodic:100", "periodic:1000", "periodic:10000"),
+    *("exponential:2", "exponential:5"),
+)
+LEARNERS = ("base", "fth", "window:100", "window:1000", "ogd", "flh-ftl", "regime", "oracle")
+
+# Long blocks keep threads inside the kernels, where they do not wait for each other.
+_VALUES_PER_BLOCK = 200_000
+# `deploy` keeps its latest bundles alive, and these entries go with them.
+_bundles: WeakValueDictionary[str, Bundle] = WeakValueDictionary()
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One learner on one seed's stream. `settings` are those of the race that it belongs to."""
+
+    bundle: Bundle
+    shift_name: str
+    settings: Settings
+    learner: str
+    seed: int
+
+    @cached_property
+    def key(self) -> str:
+        """A hash of all that decides its error, and of nothing else."""
+        deciding = replace(self.settings, learners=(self.learner,), n_seeds=1)
+        text = f"{self.bundle.fingerprint} {deciding!r} {self.seed}"
+        return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+def plan_cells(
+    bundles: Sequence[Bundle], shifts: Mapping[str, str | Trajectory], settings: Settings
+) -> list[Cell]:
+    """Every cell, seed by seed. Whatever cannot run is refused before any does."""
+    if not bundles or not shifts:
+        raise InputError("A sweep needs at least one bundle and one shift. Name some.")
+    races = []
+    for bundle, (name, shift) in product(bundles, shifts.items()):
+        race = replace(settings, shift=shift)
+        if race.is_recorded:
+            race = replace(race, n_rounds=all_rounds(bundle, race.batch_size))
+        try:
+            deployment = deploy(bundle, race.calibration)
+            entrants_of(deployment, race)
+            course_of(deployment, replace(race, n_rounds=1))
+        except InputError as error:
+            raise InputError(f"Cannot run {name} on {bundle.id}. {error}") from error
+        races.append((bundle, name, race))
+    seeds = range(settings.seed, settings.seed + settings.n_seeds)
+    return [
+        Cell(bundle, name, race, learner, seed)
+        for seed, learner, (bundle, name, race) in product(
+            seeds, dict.fromkeys(settings.learners), races
+        )
+    ]
+
+
+def run_cells(
+    cells: Sequence[Cell], errors: MutableMapping[str, float], n_jobs: int | None = None
+) -> Iterator[float]:
+    """Put the error of each cell that `errors` lacks there, and yield the share done.
+
+    The cells run in threads, unless `joblib.parallel_config` names another backend.
+    """
+    from joblib import Parallel, delayed
+
+    waiting = {cell.key: cell for cell in cells if cell.key not in errors}
+    n_done = len(cells) - len(waiting)
+    yield n_done / len(cells)
+    parallel = Parallel(n_jobs, prefer="threads", return_as="generator_unordered")
+    for key, error in parallel(delayed(_run)(cell) for cell in waiting.values()):
+        errors[key], n_done = error, n_done + 1
+        yield n_done / len(cells)
+
+
+def _run(cell: Cell) -> tuple[str, float]:
+    settings = replace(cell.settings, learners=(cell.learner,))
+    deployment = deploy(_same_bundle(cell.bundle), settings.calibration)
+    course, (entrant,) = course_of(deployment, settings), entrants_of(deployment, settings)
+    learner = make_learner(entrant, deployment.classifier, settings, course, cell.seed)
+    stream = stream_of(course, settings.batch_size, cell.seed)
+    block_rounds = max(_VALUES_PER_BLOCK // (settings.batch_size * cell.bundle.n_classes), 1)
+    wrong = sum(float(point.rates["error"].sum()) for point in play(learner, stream, block_rounds))
+    return cell.key, wrong / settings.n_rounds
+
+
+def _same_bundle(bundle: Bundle) -> Bundle:
+    """A worker process gets a new copy with each cell, and should calibrate only the first."""
+    return _bundles.setdefault(bundle.fingerprint, bundle)

@@ -1,0 +1,81 @@
+"""`regime`: weights from a hidden Markov filter that reads the whole posterior."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from labelshift.arrays import Floats, Ints
+from labelshift.core.evidence import Evidence
+from labelshift.learners import regime_filter
+from labelshift.learners.protocol import Comparison
+
+# This share of the weights stays with the source prior, so that no class is ever given up.
+_SOURCE_SHARE = 0.015
+_N_SPANS = 500
+
+
+@dataclass(frozen=True)
+class Regimes:
+    """The remembered mixes, in the order in which they were first believed.
+
+    Attributes
+    ----------
+    mixes : (n_regimes, n_classes)
+    beliefs : (n_regimes, n_spans)
+        The mean belief in each over a span of rows. The rest went to the trackers, or to regimes
+        that have since been forgotten.
+    edges : (n_spans + 1,)
+        The rows at which the spans begin and end.
+    """
+
+    mixes: Floats
+    beliefs: Floats
+    edges: Ints
+
+    @property
+    def shares(self) -> Floats:
+        """The share of all rows that each regime explains."""
+        return self.beliefs @ np.diff(self.edges) / self.edges[-1]
+
+
+class RegimeFilter:
+    """Plays the filter's posterior mean of the mix. It has no horizon, and no theorem.
+
+    The rows of a batch are filtered one by one. `n_rows_traced` only sizes the record that
+    `regimes` reads, and changes no prediction.
+    """
+
+    comparison = Comparison.ZERO_ONE
+
+    def __init__(self, evidence: Evidence, n_rows_traced: int = 0) -> None:
+        self._evidence, self._source_prior = evidence, evidence.source_prior
+        self.state = regime_filter.first_state(evidence.source_prior)
+        self._span = max(-(-n_rows_traced // _N_SPANS), 1)
+        self._edges = np.append(np.arange(0, n_rows_traced, self._span), n_rows_traced)
+        self._trace = np.zeros((regime_filter.N_GUESSES, len(self._edges) - 1))
+
+    @property
+    def prior(self) -> Floats:
+        """The weights of the next round."""
+        return self._played(self.state.prior)
+
+    def advance(self, posteriors: Floats) -> Floats:
+        """Play a block of rounds."""
+        evidence = self._evidence.of(posteriors)
+        source, trace = self._source_prior, self._trace
+        return self._played(regime_filter.advance(self.state, source, evidence, trace, self._span))
+
+    def _played(self, mixes: Floats) -> Floats:
+        return mixes + _SOURCE_SHARE * (self._source_prior - mixes)
+
+    def bound(self) -> None:
+        """No theorem applies."""
+
+    def regimes(self) -> Regimes:
+        """What it remembers now, and when it believed each."""
+        kept = np.flatnonzero(self.state.uses > 0)
+        beliefs = self._trace[kept] / np.diff(self._edges)
+        firsts = (beliefs >= beliefs.max(axis=1, keepdims=True, initial=0) / 2).argmax(axis=1)
+        order = np.argsort(firsts, kind="stable")
+        counts = self.state.counts[kept[order]]
+        return Regimes(counts / counts.sum(axis=1, keepdims=True), beliefs[order], self._edges)

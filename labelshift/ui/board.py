@@ -1,0 +1,130 @@
+"""The leaderboard on a page: its job, its heat map, and the race behind a cell."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from labelshift.data.bundle import Bundle
+from labelshift.experiment.leaderboard import leaderboard, leads
+from labelshift.experiment.settings import Settings
+from labelshift.experiment.sweep import Cell, plan_cells, run_cells
+from labelshift.experiment.trajectory import Trajectory
+from labelshift.learners.roster import find_entrant
+from labelshift.plots.style import learner_pen
+from labelshift.ui import web
+from labelshift.ui.experiment import LEARNERS, Experiment
+from labelshift.ui.jobs import Steps
+from labelshift.ui.pickers import bundle_title, distinct_labels
+
+_MOST_CELLS_KEPT = 100_000
+_known: dict[str, float] = {}
+
+
+def sweep_steps(
+    bundles: Sequence[Bundle], shifts: Mapping[str, str | Trajectory], settings: Settings
+) -> Steps[pd.DataFrame]:
+    """A sweep as a job's work. A cell that any visitor has run is not run again."""
+    cells = sorted(plan_cells(bundles, shifts, settings), key=lambda cell: cell.seed)
+    errors = {cell.key: error for cell in cells if (error := _known.get(cell.key)) is not None}
+    for progress in run_cells(sorted(cells, key=_is_slow), errors):
+        if len(_known) > _MOST_CELLS_KEPT:
+            _known.clear()
+        _known.update(errors)
+        yield progress, lambda: leaderboard(cells, errors)
+
+
+def _is_slow(cell: Cell) -> bool:
+    return cell.learner.startswith("ogd")
+
+
+def shift_title(shift: str) -> str:
+    """A shift's name in words.
+
+    >>> shift_title("periodic:1000"), shift_title("sine")
+    ('Periodic 1,000', 'Sine')
+    """
+    kind, _, argument = shift.partition(":")
+    return kind.capitalize() + (f" {int(argument):,}" if argument else "")
+
+
+def show_board(table: pd.DataFrame) -> int | None:
+    """Show the heat map. Returns the row of the table whose cell was just clicked."""
+    titles = distinct_labels({name: bundle_title(name) for name in table["bundle"]})
+    tables = [
+        {
+            "title": titles[bundle_id],
+            "shifts": [shift_title(shift) for shift in part["shift"].unique()],
+            "rows": [
+                {
+                    "label": find_entrant(name).title,
+                    **learner_pen(name)._asdict(),
+                    "cells": [_cell(row) for row in rows.itertuples()],
+                }
+                for name, rows in part.groupby("learner", sort=False)
+            ],
+        }
+        for bundle_id, part in table.assign(leads=leads(table)).groupby("bundle", sort=False)
+    ]
+    web.mount("board", (), data={"tables": tables}, on_open_change=_note_click)
+    clicked = st.session_state.pop("board-click", None)
+    return clicked - 1 if isinstance(clicked, int) and 0 < clicked <= len(table) else None
+
+
+def _note_click() -> None:
+    st.session_state["board-click"] = st.session_state.board.open
+
+
+def _cell(row: Any) -> dict[str, Any]:
+    cell = {"row": row.Index, "told": not find_entrant(row.learner).is_label_free}
+    if np.isnan(row.behind):
+        return cell | {"hint": "Still running. Click to open this race."}
+    spread = "" if np.isnan(row.behind_se) else f" ± {100 * row.behind_se:.2f}"
+    gap = f"{100 * abs(row.behind):.2f}{spread} points {'behind' if row.behind > 0 else 'ahead of'}"
+    return cell | {
+        "error": f"{100 * row.error:.2f}",
+        "spread": None if np.isnan(row.error_se) else f"±{100 * row.error_se:.2f}",
+        "behind": 100 * row.behind,
+        "leads": bool(row.leads),
+        "hint": ("The best without labels" if row.leads else f"{gap} the best without labels")
+        + ". Click to open this race.",
+    }
+
+
+def race_of(
+    table: pd.DataFrame, index: int, shifts: Mapping[str, str | Trajectory], settings: Settings
+) -> Experiment:
+    """A cell's learner beside its column's leader and the references, on the same streams."""
+    row = table.loc[index]
+    column = table[(table["bundle"] == row["bundle"]) & (table["shift"] == row["shift"])]
+    shown = {row["learner"], *column["learner"][leads(column)]}
+    shown |= {"base", "oracle"} & {*settings.learners}
+    learners = tuple(name for name in LEARNERS if name in shown)
+    return Experiment(
+        row["bundle"], replace(settings, shift=shifts[row["shift"]], learners=learners)
+    )
+
+
+def verdict(table: pd.DataFrame) -> str:
+    """Who does best, in Markdown."""
+    means = table.groupby("learner", sort=False)["error"].mean()
+    rivals = means[[find_entrant(name).is_label_free for name in means.index]].sort_values()
+    if not len(rivals):
+        return "Choose a learner that needs no labels to see who leads."
+    best, *others = (f"{find_entrant(name).title} (**{e:.2%}**)" for name, e in rivals.items())
+    n_races, n_led = (
+        len(table) // len(means),
+        (leads(table) & (table["learner"] == rivals.index[0])).sum(),
+    )
+    sentence = f"Without labels, {best} errs least on average"
+    if others:
+        sentence += f", ahead of {others[0]}, and leads in {n_led} of {n_races} columns"
+    oracle = (
+        f" The oracle, told the mix, errs on **{means['oracle']:.2%}**."
+        if "oracle" in means
+        else ""
+    )
+    return f"{sentence}.{oracle}"

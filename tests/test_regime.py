@@ -1,0 +1,121 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import labelshift as ls
+from labelshift.data.bundle import make_bundle
+from labelshift.experiment.deployment import deploy
+from labelshift.experiment.race import Race
+from labelshift.experiment.settings import Settings
+from labelshift.experiment.shifts import end_priors, named_schedule
+from labelshift.experiment.stream import draw_stream
+from labelshift.learners import regime_filter
+from labelshift.learners.regime import RegimeFilter
+from tests import samples, twins
+from tests.regime_twin import Twin
+
+RIVALS = ["fth", "window:100", "window:1000", "flh-ftl", "flh-ftl:1"]
+
+
+def posteriors_of(deployment, shift, n_rounds):
+    pool = deployment.pool("test")
+    schedule = named_schedule(shift, pool.n_classes, (0, 1), n_rounds, 0)
+    return pool.posteriors[draw_stream(pool, schedule, n_rounds, 1, np.random.default_rng(0)).rows]
+
+
+def test_the_filter_matches_its_twin():
+    deployment = deploy(samples.bundle(n_classes=4, unbalanced=True), "bcts")
+    source, twin = deployment.classifier.source_prior, Twin(deployment.classifier.source_prior)
+    evidence = deployment.classifier.evidence.of(posteriors_of(deployment, "periodic:150", 2_000))
+    state = regime_filter.first_state(source)
+    priors = regime_filter.advance(state, source, evidence, np.zeros((30, 0)), 1)
+    assert_allclose(priors, [twin.step(row) for row in evidence[:, 0]], atol=1e-9)
+    assert twin.n_merges > 0
+    assert np.count_nonzero(twin.uses) > 1
+
+
+@pytest.mark.parametrize("scale", [1 / 3, 1, 3])
+def test_the_evidence_undoes_a_wrong_temperature_and_bias(scale):
+    made = samples.arrays(n_classes=3, n_rows=20_000, separation=1.5, unbalanced=True)
+    exact = deploy(make_bundle("exact", **made), "none").classifier
+    wrong = made | {"val_logits": scale * (made["val_logits"] + [0.5, 0, -0.5])}
+    evidence = deploy(make_bundle("wrong", **wrong), "none").classifier.evidence
+    assert evidence.sharpness[0] * scale == pytest.approx(1, abs=0.04)
+    assert_allclose(np.log(evidence.weights[0] / evidence.weights), [0, -0.5, -1], atol=0.15)
+    assert_allclose(evidence.of(exact.validation.posteriors) @ exact.source_prior, 1)
+
+
+def test_it_finds_the_two_mixes_of_a_periodic_shift():
+    settings = Settings("periodic:200", ("regime",), 20_000, classes=(0, 1))
+    race = Race(ls.load_bundle("fashion-mnist/resnet18"), settings)
+    list(race.run())
+    regimes = race.standings().lanes[0].regimes
+    main = sorted(np.argsort(regimes.shares)[-2:], key=lambda i: -regimes.mixes[i, 0])
+    assert_allclose(regimes.mixes[main], end_priors(10, (0, 1)), atol=0.04)
+    in_first_phase = regimes.edges[:-1] // 200 % 2 == 0
+    assert np.mean((regimes.beliefs[main[0]] > 0.5) == in_first_phase) > 0.95
+
+
+@pytest.mark.parametrize(("n_classes", "separation"), [(2, 1.5), (7, 2.0), (100, 3.0)])
+@pytest.mark.parametrize("kind", ["step", "linear", "recurring"])
+def test_it_keeps_up_with_its_rivals_on_random_trajectories(kind, n_classes, separation):
+    priors = np.random.default_rng(n_classes).dirichlet(np.ones(n_classes), 4)
+    shift = {"times": np.arange(4) / 4, "priors": priors}
+    shift |= (
+        {"interpolation": "step", "repeat": 5} if kind == "recurring" else {"interpolation": kind}
+    )
+    bundle = samples.bundle(n_classes=n_classes, n_rows=8_000, separation=separation)
+    table = ls.sweep(bundle, shifts=[shift], learners=["regime", *RIVALS], n_seeds=1)
+    assert table.behind[0] < 0.003
+
+
+def test_its_state_keeps_its_size_and_stays_finite():
+    deployment = deploy(samples.bundle(n_classes=3), "bcts")
+    learner = RegimeFilter(deployment.classifier.evidence)
+    sizes = [array.nbytes for array in learner.state]
+    one_class = np.tile([1, 1e-130, 1e-130], (200_000, 1, 1))
+    for block in (
+        posteriors_of(deployment, "periodic:50", 5_000),
+        one_class,
+        one_class[:99, :, ::-1],
+    ):
+        assert_allclose(learner.advance(block).sum(axis=1), 1)
+    assert learner.prior[2] > 0.8
+    assert [array.nbytes for array in learner.state] == sizes
+    assert all(np.isfinite(array).all() for array in learner.state)
+
+
+def test_it_needs_no_inverse_of_the_confusion_matrix():
+    made = samples.arrays(n_classes=3)
+    for name in ("val_logits", "test_logits"):
+        made[name][:, 2] -= 100
+    options = {"learners": "base,regime", "shift": "constant", "classes": (0, 1)}
+    errors = ls.race(make_bundle("singular", **made), **options).summary().error
+    assert errors["regime"] < errors["base"]
+
+
+def test_on_cifar_it_is_close_to_the_oracle(cifar):
+    table = ls.sweep(
+        cifar, learners="regime,oracle", n_rounds=100_000, n_seeds=1, calibration="none", n_jobs=2
+    ).pivot_table("error", "shift", "learner")
+    over = table.regime - table.oracle
+    assert over.mean() <= 0.0015
+    assert over["periodic:100"] <= 0.006
+
+
+def test_dynamic_regret_and_tracking_error_match_their_definitions():
+    bundle = samples.bundle(n_classes=3)
+    race = Race(bundle, Settings("monotone", ("ogd", "fth", "oracle"), 60))
+    list(race.run())
+    course, (*lanes, oracle) = race.standings().course, race.standings().lanes
+    truth = course.schedule(np.arange(60))
+    for lane in lanes:
+        gaps = [
+            twins.zero_one_loss(course.pool, p, q) - twins.zero_one_loss(course.pool, q, q)
+            for p, q in zip(lane.priors, truth, strict=True)
+        ]
+        assert lane.final("dynamic_regret") == pytest.approx(np.mean(gaps))
+        assert lane.final("tracking_error") == pytest.approx(
+            np.abs(lane.priors - truth).sum() / 120
+        )
+    assert oracle.final("dynamic_regret") == pytest.approx(0, abs=1e-12)

@@ -1,0 +1,91 @@
+import json
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+import labelshift as ls
+from labelshift.data.bundle_file import write_bundle
+from labelshift.experiment import sweep as cells
+from tests import samples
+
+BUNDLE = "gaussian-mixture/exact"
+SMALL = {"learners": "fth,ogd,regime,gaptron,oracle", "n_rounds": 400, "n_seeds": 3, "seed": 5}
+
+
+def small(**options):
+    return ls.sweep(BUNDLE, **{"shifts": "periodic:100,bernoulli"} | SMALL | options)
+
+
+def test_each_cell_is_its_race():
+    for shift, column in small().groupby("shift"):
+        errors = ls.race(BUNDLE, shift=shift, **SMALL).curves().query("round == 400")
+        errors = errors.pivot_table("error", "seed", "learner", sort=False)
+        gaps = errors.sub(errors[errors[["fth", "ogd", "regime"]].mean().idxmin()], axis=0)
+        expected = np.array([errors.mean(), errors.sem(), gaps.mean(), gaps.sem()]).T
+        assert column[["error", "error_se", "behind", "behind_se"]].values == pytest.approx(
+            expected
+        )
+
+
+def test_results_do_not_depend_on_the_jobs_or_the_backend():
+    assert_frame_equal(small(n_jobs=3), small(), check_exact=True)
+    with joblib.parallel_config(backend="loky", n_jobs=2):
+        elsewhere = small()
+    assert_frame_equal(elsewhere, small(), check_exact=True)
+
+
+def test_an_interrupted_sweep_resumes(tmp_path, monkeypatch):
+    def interrupt(share):
+        if share >= 0.4:
+            raise KeyboardInterrupt
+
+    (out := tmp_path / "table.csv").write_text("earlier")
+    with pytest.raises(KeyboardInterrupt):
+        small(out=out, progress=interrupt)
+    assert out.read_text() == "earlier"
+    with (tmp_path / "table.csv.partial").open("a") as journal:
+        journal.write('\n{"version": 1, "key": "cut sho')
+    whole, run, ran = small(), cells._run, []
+    monkeypatch.setattr(cells, "_run", lambda cell: ran.append(cell) or run(cell))
+    assert_frame_equal(small(out=out), whole)
+    assert len(ran) == 30 - 12
+    assert_frame_equal(pd.read_csv(out), whole)
+    assert not list(tmp_path.glob("*.partial"))
+
+
+def test_other_settings_do_not_resume_from_stale_cells(tmp_path):
+    with pytest.raises(ZeroDivisionError):
+        small(out=tmp_path / "t.csv", progress=lambda share: 1 / (share < 0.5))
+    assert_frame_equal(small(out=tmp_path / "t.csv", n_rounds=300), small(n_rounds=300))
+
+
+def test_the_command_prints_json_and_writes_latex(cli, tmp_path):
+    for folder in "ab":
+        write_bundle(samples.bundle(seed=ord(folder)), tmp_path / folder / "my_50%.npz")
+    files, out = sorted(tmp_path.glob("*/my*.npz")), tmp_path / "t.tex"
+    flags = "--learners", "base,fth", "--rounds", 200, "--seeds", 1, "--jobs", 2, "--out", out
+    report = json.loads(cli("sweep", *files, "--shifts", "paper,recorded", *flags, "--json")[1])
+    assert len(report["cells"]) == 2 * 8 * 2
+    assert (report["cells"][-1]["rounds"], report["cells"][-1]["error_se"]) == (400, None)
+    assert out.read_text().count(r"on my\_50\%") == 2
+    assert rf"\textbf{{{100 * report['cells'][1]['error']:.2f}}}" in out.read_text()
+    assert "exponential:5" in cli("sweep", BUNDLE, *flags)[1]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (("--shifts", "constant,wobbly"), "Cannot run wobbly"),
+        (("--shifts", ""), "at least one"),
+        (("--learners", "flh-ftl:nan"), "needs a rate"),
+        (("--jobs", 0), "number of jobs"),
+        (("--out", "table.xlsx"), r".csv or .tex"),
+    ],
+)
+def test_a_bad_sweep_is_refused(flags, message, cli):
+    status, out, err = cli("sweep", BUNDLE, *flags)
+    assert (status, out) == (2, "")
+    assert message in err
