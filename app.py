@@ -21,6 +21,12 @@ def main() -> None:
         st.Page(ROOT / "pages/start.py", title="Start", icon=":material/school:", default=True),
         st.Page(ROOT / "pages/race.py", title="Race", icon=":material/sports_score:"),
         st.Page(ROOT / "pages/leaderboard.py", title="Leaderboard", icon=":material/leaderboard:"),
+        own := st.Page(
+            ROOT / "pages/your_data.py",
+            title="Your data",
+            icon=":material/upload_file:",
+            url_path="your-data",
+        ),
         st.Page(ROOT / "pages/data.py", title="Data and model", icon=":material/dataset:"),
     ]
     checks = [
@@ -37,11 +43,13 @@ def main() -> None:
     st.set_page_config(page_title=f"{page.title} · labelshift")
     web.add_style("app.css")
     address.read(page.title)
-    with st.sidebar:
-        show_pickers()
+    uses_bundle = page.title != own.title
+    if uses_bundle:
+        with st.sidebar:
+            show_pickers()
     address.write()
     try:
-        if state.visit().awaited:
+        if uses_bundle and state.visit().awaited:
             show_download(state.visit().chosen_id)
         else:
             page.run()

@@ -3,24 +3,25 @@
 import streamlit as st
 
 from labelshift import paths
-from labelshift.data.spreadsheets import defused
 from labelshift.experiment.leaderboard import latex
+from labelshift.tables.writing import defused
 from labelshift.ui import board, board_controls, state
 from labelshift.ui.comparison import choose_bundles
 from labelshift.ui.live import show_live
+from labelshift.ui.pickers import bundle_title
 from labelshift.ui.player import own_job
-from labelshift.ui.text import show_error
+from labelshift.ui.text import literal, show_error
 
 bundles = choose_bundles("Each one adds a table.")
 with st.sidebar:
     shifts, settings = board_controls.choose_sweep(bundles)
 
 st.title("Leaderboard", anchor=False)
-streams = f"± its standard error over {settings.n_seeds} shared streams"
+streams = f", ± its standard error over {settings.n_seeds} shared streams" * (settings.n_seeds > 1)
+replayed = " A recorded stream is replayed once, whole." * ("recorded" in shifts)
 st.markdown(
-    f"Percent error over {settings.n_rounds:,} rounds{f', {streams}' * (settings.n_seeds > 1)}. "
-    "The stronger the colour, the closer to the best learner that sees no labels. **Click a cell "
-    "to watch that race.**",
+    f"Percent error over {settings.n_rounds:,} rounds{streams}.{replayed} The stronger the colour, "
+    "the closer to the best learner that sees no labels. **Click a cell to watch that race.**",
     width=900,
 )
 if not shifts:
@@ -38,18 +39,21 @@ def show_table() -> None:
     table = job.result
     with st.container(key="board-status"):
         if job.finished and table is not None:
-            st.markdown(board.verdict(table))
+            for bundle_id, part in table.groupby("bundle", sort=False):
+                st.markdown(
+                    f"On {literal(bundle_title(bundle_id))}, {board.verdict(part)}", width=900
+                )
         else:
             st.progress(job.progress, f"Running: {job.progress:.0%}", width=320)
     if table is not None and (clicked := board.show_board(table)) is not None:
-        st.session_state.lesson = None
+        # The click may change the current bundle, and the table should still be here on return.
+        compared = [bundle.id for bundle in bundles] if len(bundles) > 1 else []
+        st.session_state.update(lesson=None, grid=compared)
         state.visit().open(board.race_of(table, clicked, shifts, settings))
         st.switch_page(paths.app_root() / "pages/race.py")
 
 
 show_live([job], show_table, 0.7)
-if "recorded" in shifts:
-    st.caption("A recorded stream is replayed whole, and is the same under every seed.")
 with st.container(horizontal=True):
     for label, name, make in (
         ("Table (CSV)", "leaderboard.csv", lambda: defused(job.result).to_csv(index=False)),
@@ -67,6 +71,7 @@ with st.expander("How to read it, and how to run a larger one", type="compact"):
     st.markdown(
         "All learners meet the same streams, so the gap between two of them is known better than "
         "either error. Hover over a cell for its gap to the best, with that gap's own standard "
-        "error. Gaptron's error is that of its guesses, as played."
+        "error. Bold marks the best, and those within two such standard errors of it. Gaptron's "
+        "error is that of its guesses, as played."
     )
     st.code(board_controls.command_line(bundles, shifts, settings), "bash", wrap_lines=True)

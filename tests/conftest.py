@@ -1,6 +1,8 @@
+import json
 import os
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import labelshift as ls
@@ -39,6 +41,26 @@ def cli(capsys):
         except SystemExit as stop:
             status = stop.code
         return status, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def adapt(cli, tmp_path):
+    """Takes frames or bytes. Returns the JSON with the output as `table`, or the refusal's text."""
+
+    def run(validation, log, *flags):
+        files = tmp_path / "val.csv", tmp_path / "log.csv"
+        for path, content in zip(files, (validation, log), strict=True):
+            path.write_bytes(
+                content if isinstance(content, bytes) else content.to_csv(index=False).encode()
+            )
+        status, out, err = cli("adapt", *files, "--out", tmp_path / "out.csv", "--json", *flags)
+        if status:
+            assert (status, out, err.count("\n")) == (2, "", 1)
+            return err
+        table = pd.read_csv(tmp_path / "out.csv", dtype=str, keep_default_na=False)
+        return json.loads(out) | {"table": table}
 
     return run
 

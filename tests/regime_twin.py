@@ -9,7 +9,8 @@ IS_TRACKER = np.arange(N) < T
 
 
 class Twin:
-    def __init__(self, source):
+    def __init__(self, source, faint):
+        self.faint = faint
         self.source, self.smoothing = source, design.FIRST_SMOOTHING
         self.beliefs, self.counts = np.eye(N)[0], np.zeros((N, len(source)))
         self.ages, self.uses = np.zeros(N), np.zeros(N)
@@ -43,6 +44,11 @@ class Twin:
         told = ((posteriors - mixes) ** 2).sum(axis=1) / (1 - (mixes**2).sum(axis=1))
         lost = 1 / design.MEMORIES + np.maximum(1 - told, -1) / (self.counts.sum(axis=1) + mass + 2)
         self.counts += weights[:, None] * (posteriors - lost[:, None] * self.counts)
+        totals, roots = self.counts.sum(axis=1, keepdims=True), np.sqrt(mixes)
+        further = roots * ((posteriors - mixes) / roots @ self.faint.T @ self.faint)
+        further -= mixes * further.sum(axis=1, keepdims=True)
+        self.counts = np.maximum(self.counts + weights[:, None] * further, 0)
+        self.counts *= totals / np.maximum(self.counts.sum(axis=1, keepdims=True), 1e-300)
         self.ages += IS_TRACKER | (self.uses > 0)
         self.uses += self.beliefs * ~IS_TRACKER
         self.unexplained += self.beliefs[:T].sum()

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import labelshift as ls
 from labelshift import paths
-from labelshift.data import bundle_file
+from labelshift.data import archives, bundle_file
 from labelshift.data.bundle import make_bundle
 from labelshift.data.catalog import bundle_paths
 from labelshift.data.files import replace_whole
@@ -96,7 +96,7 @@ def test_other_files_are_refused(tmp_path, monkeypatch):
         ls.load_bundle(tmp_path)
     with pytest.raises(ls.InputError, match=r"no bundle 'mnist/cnn'.*letter/logistic"):
         ls.load_bundle("mnist/cnn")
-    monkeypatch.setattr(bundle_file, "MAX_UNPACKED_BYTES", 100)
+    monkeypatch.setattr(archives, "MAX_UNPACKED_BYTES", 100)
     with pytest.raises(ls.InputError, match="unpacks to over"):
         ls.load_bundle(saved(tmp_path))
 

@@ -23,12 +23,14 @@ def posteriors_of(deployment, shift, n_rounds):
     return pool.posteriors[draw_stream(pool, schedule, n_rounds, 1, np.random.default_rng(0)).rows]
 
 
-def test_the_filter_matches_its_twin():
-    deployment = deploy(samples.bundle(n_classes=4, unbalanced=True), "bcts")
-    source, twin = deployment.classifier.source_prior, Twin(deployment.classifier.source_prior)
+@pytest.mark.parametrize(("separation", "is_weak"), [(2.0, False), (1.2, True)])
+def test_the_filter_matches_its_twin(separation, is_weak):
+    deployment = deploy(samples.bundle(n_classes=4, unbalanced=True, separation=separation), "bcts")
+    source, faint = deployment.classifier.source_prior, deployment.classifier.evidence.faint
     evidence = deployment.classifier.evidence.of(posteriors_of(deployment, "periodic:150", 2_000))
-    state = regime_filter.first_state(source)
-    priors = regime_filter.advance(state, source, evidence, np.zeros((30, 0)), 1)
+    state, twin = regime_filter.first_state(source), Twin(source, faint)
+    priors = regime_filter.advance(state, source, faint, evidence, np.zeros((30, 0)), 1)
+    assert bool(len(faint)) == is_weak
     assert_allclose(priors, [twin.step(row) for row in evidence[:, 0]], atol=1e-9)
     assert twin.n_merges > 0
     assert np.count_nonzero(twin.uses) > 1
@@ -89,7 +91,12 @@ def test_it_needs_no_inverse_of_the_confusion_matrix():
     made = samples.arrays(n_classes=3)
     for name in ("val_logits", "test_logits"):
         made[name][:, 2] -= 100
-    options = {"learners": "base,regime", "shift": "constant", "classes": (0, 1)}
+    options = {
+        "learners": "base,regime",
+        "shift": "constant",
+        "classes": (0, 1),
+        "calibration": "none",
+    }
     errors = ls.race(make_bundle("singular", **made), **options).summary().error
     assert errors["regime"] < errors["base"]
 

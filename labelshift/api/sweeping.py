@@ -60,8 +60,8 @@ def sweep(
     >>> table.set_index("learner").behind.idxmin()
     'fth'
     """
-    from labelshift.data.spreadsheets import defused
     from labelshift.experiment.leaderboard import latex, leaderboard
+    from labelshift.tables.writing import defused
 
     settings = Settings(
         learners=tuple(str(name).strip() for name in listed(learners)),

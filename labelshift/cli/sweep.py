@@ -26,7 +26,7 @@ from labelshift.experiment.sweep import LEARNERS
 @click.option(
     "--out",
     type=click.Path(path_type=Path),
-    help="A .csv or .tex file. With it, an interrupted sweep resumes.",
+    help="A .csv or .tex file to write or replace. With it, an interrupted sweep resumes.",
 )
 @json_option
 def command(bundles: tuple[str, ...], as_json: bool, **settings: Any) -> None:
@@ -48,4 +48,7 @@ def command(bundles: tuple[str, ...], as_json: bool, **settings: Any) -> None:
         rows = [[name, *row.text] for name, row in part.groupby("learner", sort=False)]
         print_table(("Learner", *shifts), rows, shifts)
         click.echo()
-    click.echo("Percent error, with its standard error. * marks the best learner without labels.")
+    click.echo(
+        "Percent error, with its standard error. * marks the best learner without labels, and "
+        "those within two standard errors of it."
+    )

@@ -13,6 +13,8 @@ _TOP_CLASS_SHARE = 0.25
 _SHARPNESS_RANGE = (0.1, 10.0)
 _BALANCING_STEPS = 60
 _LEAST_LOG = -300.0
+_FAINT, _NO_INFORMATION = 0.25, 1e-4
+_MOST_FAINT_DIRECTIONS, _LONGEST_STRETCH = 12, 12.0
 
 
 class Evidence(NamedTuple):
@@ -25,12 +27,16 @@ class Evidence(NamedTuple):
         The posterior f is read as weights * f^sharpness, rescaled.
     by_top_class : (n_classes, n_classes)
         The evidence of a row of which only the top class is known.
+    faint : (n_directions, n_classes)
+        The changes of the mix that rows say little about, such as between two confused classes.
+        EM creeps along them, so its steps there are lengthened by these vectors' squared norms.
     """
 
     source_prior: Floats
     sharpness: Floats
     weights: Floats
     by_top_class: Floats
+    faint: Floats
 
     def of(self, posteriors: Floats) -> Floats:
         """The evidence of posteriors (..., n_classes). Each row's dot with q0 is 1."""
@@ -70,7 +76,19 @@ def fit_evidence(validation: Pool, confusion: Floats) -> Evidence:
     predicted = source @ confusion
     # A class that was never predicted on the validation rows says nothing about the mix.
     by_top = np.divide(confusion, predicted, out=np.ones_like(confusion), where=predicted > 0).T
-    return Evidence(source, np.array([sharpness]), balanced(sharpness)[1], by_top.copy())
+    read = Evidence(
+        source, np.array([sharpness]), balanced(sharpness)[1], by_top.copy(), by_top[:0]
+    )
+    scores = np.sqrt(source) * (read.of(validation.posteriors) - 1)
+    return read._replace(faint=_faint_directions(scores.T @ (shares[:, None] * scores)))
+
+
+def _faint_directions(information: Floats) -> Floats:
+    """From the Fisher information at q0, which is 1 where a row tells as much as a label."""
+    values, vectors = np.linalg.eigh(information)
+    kept = np.flatnonzero((values > _NO_INFORMATION) & (values < _FAINT))[:_MOST_FAINT_DIRECTIONS]
+    stretches = np.minimum((_FAINT / values[kept]) ** 0.75, _LONGEST_STRETCH)
+    return np.ascontiguousarray((vectors[:, kept] * np.sqrt(stretches - 1)).T)
 
 
 def _powers(posteriors: Floats, exponent: float) -> Floats:

@@ -47,7 +47,7 @@ def download(remote: Remote, path: Path, progress: Callable[[float], None]) -> P
         place = _place(remote.url)
         with replace_whole(path) as file:
             if isinstance(place, Path):
-                _copy(place, file)
+                _copy(place, file, remote)
             else:
                 _receive(place, file, _Meter(remote, progress))
             file.flush()
@@ -68,13 +68,13 @@ def _place(url: str) -> str | Path:
     return Path(folder).expanduser() / below
 
 
-def _copy(source: Path, file: BinaryIO) -> None:
+def _copy(source: Path, file: BinaryIO, remote: Remote) -> None:
     try:
         original = source.open("rb")
     except OSError as error:
         raise InputError(
-            f"Cannot read {source} from the mirror: {error.strerror}. "
-            "Put the file there, or correct LABELSHIFT_MIRROR."
+            f"Cannot read {remote.name} from the mirror: {error.strerror}. Copy {remote.url} to "
+            "the same path below LABELSHIFT_MIRROR, or unset that."
         ) from error
     with original:
         shutil.copyfileobj(original, file)

@@ -12,7 +12,7 @@ import numpy as np
 from labelshift.arrays import Floats, Ints
 from labelshift.data.bundle import make_bundle
 from labelshift.data.bundle_file import read_bundle, write_bundle
-from labelshift.data.catalog import home_path
+from labelshift.data.catalog import bundle_paths, home_path
 from labelshift.data.download import download
 from labelshift.data.files import check_writable
 from labelshift.data.published import PUBLISHED, Published
@@ -26,6 +26,8 @@ _LEAST_PROBABILITY = 5e-9
 def fetch(bundle_id: str, progress: Callable[[float], None] = lambda share: None) -> Path:
     """Download, verify and convert an entry, unless a sound copy is there. Returns its file."""
     if bundle_id not in PUBLISHED:
+        if bundle_id in (present := bundle_paths()):
+            return present[bundle_id]
         raise InputError(f"There is no download {bundle_id!r}. Choose {', '.join(PUBLISHED)}.")
     entry, path = PUBLISHED[bundle_id], home_path(bundle_id)
     with suppress(InputError):

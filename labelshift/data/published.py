@@ -120,7 +120,7 @@ PUBLISHED = {
     "arxiv/logistic": Published(
         datasets.ARXIV,
         tuple(f"Category {k}" for k in range(23)),
-        "Logistic regression (the paper's)",
+        "Logistic (the paper's)",
         "The multinomial regression of Wu et al. (2021), calibrated already. The files give "
         "neither dates nor the order of the categories' names.",
         _WU,

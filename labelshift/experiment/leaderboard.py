@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from labelshift.arrays import Floats
+from labelshift.experiment.shifts import RECORDED
 from labelshift.experiment.sweep import Cell
 from labelshift.learners.roster import find_entrant
 
@@ -42,9 +43,9 @@ def leaderboard(cells: Sequence[Cell], errors: Mapping[str, float]) -> pd.DataFr
 
 
 def leads(table: pd.DataFrame) -> pd.Series:
-    """The rows of the best label-free learners."""
-    is_rival = [find_entrant(name).is_label_free for name in table["learner"]]
-    return (table["behind"] == 0) & np.array(is_rival)
+    """The rows of the best label-free learners, and of those within two standard errors of them."""
+    is_rival = np.array([find_entrant(name).is_label_free for name in table["learner"]])
+    return (table["behind"] <= 2 * table["behind_se"].fillna(0)) & is_rival
 
 
 def percent_text(error: float, standard_error: float, sign: str = " ± ") -> str:
@@ -69,12 +70,19 @@ def latex(table: pd.DataFrame) -> str:
                 rf"\textbf{{{t}}}" if b else t for t, b in zip(texts, row["leads"], strict=True)
             ]
             lines.append(" & ".join([find_entrant(name).title, *cells]) + r" \\")
-        rounds = " or ".join(f"{n:,}" for n in part["rounds"].unique())
-        caption = (
-            rf"Percent error on {bundle_id.translate(_LATEX_ESCAPES)} over {rounds} rounds: mean "
-            rf"$\pm$ standard error over {part['seeds'].max()} shared streams. The best learner "
-            "without labels is in bold."
-        )
+        drawn = part[part["shift"] != RECORDED]
+        caption = f"Percent error on {bundle_id.translate(_LATEX_ESCAPES)}."
+        if len(drawn):
+            caption += f" Drawn streams have {drawn['rounds'].max():,} rounds"
+            n_seeds = drawn["seeds"].max()
+            caption += (
+                rf"; mean $\pm$ standard error over {n_seeds} of them" * int(n_seeds > 1) + "."
+            )
+        if len(drawn) < len(part):
+            caption += (
+                f" The recorded stream has {part.drop(drawn.index)['rounds'].max():,} rounds."
+            )
+        caption += " Bold: the best without labels, and those within two standard errors of it."
         parts += [
             *(r"\begin{table}", r"\centering", rf"\caption{{{caption}}}"),
             rf"\begin{{tabular}}{{l{'r' * len(shifts)}}}",

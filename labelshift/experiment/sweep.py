@@ -15,6 +15,7 @@ from labelshift.experiment.race import course_of, entrants_of, make_learner, str
 from labelshift.experiment.replay import all_rounds
 from labelshift.experiment.settings import Settings
 from labelshift.experiment.trajectory import Trajectory
+from labelshift.learners.roster import find_entrant
 
 PAPER_SHIFTS = (
     *("constant", "monotone", "periodic:100", "periodic:1000", "periodic:10000"),
@@ -70,6 +71,8 @@ def plan_cells(
         for seed, learner, (bundle, name, race) in product(
             seeds, dict.fromkeys(settings.learners), races
         )
+        # A recorded stream is the same under every seed, and so is a learner that never guesses.
+        if seed == settings.seed or not race.is_recorded or find_entrant(learner).hears_back
     ]
 
 

@@ -1,5 +1,7 @@
 """Follow the history: play the mean of the earlier estimates, of all or of the last few."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from labelshift.arrays import Floats, Ints
@@ -8,7 +10,15 @@ from labelshift.core.classifier import Classifier
 from labelshift.core.estimator import add_estimate, estimate_range, top_classes
 from labelshift.core.simplex import clip_and_rescale
 from labelshift.learners.bounds import HistoryBound
-from labelshift.learners.protocol import Comparison
+from labelshift.learners.protocol import Comparison, Knowledge
+
+
+class _State(NamedTuple):
+    """The sum of the estimates, the predictions within the window, and the rounds so far."""
+
+    total: Floats
+    recent: Ints
+    n_rounds: Ints
 
 
 class FollowTheHistory:
@@ -20,27 +30,32 @@ class FollowTheHistory:
 
     comparison = Comparison.ZERO_ONE
 
-    def __init__(self, classifier: Classifier, batch_size: int, window: int | None = None) -> None:
-        self._classifier = classifier
-        self._estimates = classifier.estimates
-        self._total = np.zeros(classifier.n_classes)
-        self._recent = np.zeros((window or 0, batch_size), np.int16)
-        self._round = 0
+    def __init__(self, known: Knowledge, batch_size: int, window: int | None = None) -> None:
+        self._known, self._estimates = known, known.estimates
+        recent = np.zeros((window or 0, batch_size), np.int16)
+        self.state = _State(np.zeros(len(self._estimates)), recent, np.zeros(1, np.int64))
+
+    @property
+    def prior(self) -> Floats:
+        """The weights of the next round."""
+        prior = self._known.source_prior.copy()
+        if self.state.n_rounds[0]:
+            clip_and_rescale(self.state.total, prior)
+        return prior
 
     def advance(self, posteriors: Floats) -> Floats:
         """Play a block of rounds."""
-        start, self._round = self._round, self._round + len(posteriors)
-        first = self._classifier.source_prior
-        predictions = top_classes(posteriors)
-        return _advance(self._total, self._recent, start, first, self._estimates, predictions)
+        total, recent, n_rounds = self.state
+        start, first = int(n_rounds[0]), self._known.source_prior
+        n_rounds[0] += len(posteriors)
+        return _advance(total, recent, start, first, self._estimates, top_classes(posteriors))
 
     def bound(self) -> HistoryBound | None:
-        """Theorem 3, which covers the whole history only."""
-        if len(self._recent):
+        """Theorem 3, which covers the whole history only, and needs the validation rows."""
+        if len(self.state.recent) or not isinstance(self._known, Classifier):
             return None
-        return HistoryBound(
-            self._classifier.history_lipschitz, estimate_range(self._estimates), len(self._total)
-        )
+        spread = estimate_range(self._estimates)
+        return HistoryBound(self._known.history_lipschitz, spread, len(self._estimates))
 
 
 @kernel

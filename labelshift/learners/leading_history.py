@@ -7,10 +7,9 @@ import numpy as np
 
 from labelshift.arrays import Floats, Ints
 from labelshift.compiled import kernel
-from labelshift.core.classifier import Classifier
 from labelshift.core.estimator import add_estimate, top_classes
 from labelshift.core.simplex import clip_and_rescale
-from labelshift.learners.protocol import Comparison
+from labelshift.learners.protocol import Comparison, Knowledge
 
 # At most four experts are alive for each power of two, so these last for 2^40 rounds.
 _MOST_EXPERTS = 160
@@ -35,13 +34,18 @@ class LeadingHistory:
 
     comparison = Comparison.ZERO_ONE
 
-    def __init__(self, classifier: Classifier, rate: float | None = None) -> None:
-        first = classifier.source_prior
-        self._estimates, self._rate = classifier.estimates, rate or 1 / len(first)
+    def __init__(self, known: Knowledge, rate: float | None = None) -> None:
+        first = known.source_prior
+        self._estimates, self._rate = known.estimates, rate or 1 / len(first)
         births = np.zeros(_MOST_EXPERTS, np.int64)
         births[0] = 1
         forecasts = np.tile(first, (_MOST_EXPERTS, 1))
         self.state = _State(first.copy(), births, forecasts, np.zeros(_MOST_EXPERTS))
+
+    @property
+    def prior(self) -> Floats:
+        """The weights of the next round."""
+        return self.state.prior.copy()
 
     def advance(self, posteriors: Floats) -> Floats:
         """Play a block of rounds."""

@@ -1,9 +1,10 @@
 """What the loop asks of a learner that reweights the classifier."""
 
 from enum import Enum
-from typing import Protocol
+from typing import Any, Protocol
 
 from labelshift.arrays import Floats
+from labelshift.core.evidence import Evidence
 from labelshift.learners.bounds import Bound
 
 
@@ -29,3 +30,24 @@ class Reweighter(Protocol):
 
     def bound(self) -> Bound | None:
         """The bound on the regret of `comparison`, or None without a theorem."""
+
+
+class Knowledge(Protocol):
+    """What a learner without a horizon needs of a `Classifier`."""
+
+    @property
+    def source_prior(self) -> Floats: ...
+    @property
+    def estimates(self) -> Floats: ...
+    @property
+    def evidence(self) -> Evidence: ...
+
+
+class Resumable(Reweighter, Protocol):
+    """A learner that can be saved. Its `state` is a named tuple of arrays, changed in place."""
+
+    state: Any
+
+    @property
+    def prior(self) -> Floats:
+        """The weights of the next round."""

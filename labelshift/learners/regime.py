@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from labelshift.arrays import Floats, Ints
+from labelshift.arrays import Bools, Floats, Ints
 from labelshift.core.evidence import Evidence
 from labelshift.learners import regime_filter
 from labelshift.learners.protocol import Comparison
@@ -37,6 +37,15 @@ class Regimes:
         """The share of all rows that each regime explains."""
         return self.beliefs @ np.diff(self.edges) / self.edges[-1]
 
+    @property
+    def returned(self) -> Bools:
+        """Whether each was firmly believed, given up, and firmly believed again."""
+        is_firm = self.beliefs > 0.8
+        is_between = (
+            np.maximum.accumulate(is_firm, 1) & np.maximum.accumulate(is_firm[:, ::-1], 1)[:, ::-1]
+        )
+        return (is_between & (self.beliefs < 0.05)).any(axis=1)
+
 
 class RegimeFilter:
     """Plays the filter's posterior mean of the mix. It has no horizon, and no theorem.
@@ -61,9 +70,11 @@ class RegimeFilter:
 
     def advance(self, posteriors: Floats) -> Floats:
         """Play a block of rounds."""
-        evidence = self._evidence.of(posteriors)
-        source, trace = self._source_prior, self._trace
-        return self._played(regime_filter.advance(self.state, source, evidence, trace, self._span))
+        evidence, faint = self._evidence.of(posteriors), self._evidence.faint
+        mixes = regime_filter.advance(
+            self.state, self._source_prior, faint, evidence, self._trace, self._span
+        )
+        return self._played(mixes)
 
     def _played(self, mixes: Floats) -> Floats:
         return mixes + _SOURCE_SHARE * (self._source_prior - mixes)

@@ -94,11 +94,13 @@ def first_state(source_prior: Floats) -> State:
 
 
 @vector_kernel
-def advance(state: State, source: Floats, evidence: Floats, trace: Floats, span: int) -> Floats:
+def advance(
+    state: State, source: Floats, faint: Floats, evidence: Floats, trace: Floats, span: int
+) -> Floats:
     """The prior before each round of `evidence` (n_rounds, batch_size, n_classes).
 
-    A row's likelihood under a mix is its evidence dotted with that mix. `trace`
-    (n_guesses, n_spans) gathers the beliefs over spans of rows, for as long as it has room.
+    A row's likelihood under a mix is its evidence dotted with that mix, and `faint` is as in
+    `Evidence`. `trace` (n_guesses, n_spans) gathers the beliefs over spans of rows.
     """
     n_rounds, batch_size, n_classes = evidence.shape
     priors, totals = np.empty((n_rounds, n_classes)), np.empty(N_GUESSES)
@@ -106,7 +108,7 @@ def advance(state: State, source: Floats, evidence: Floats, trace: Floats, span:
         for k in range(n_classes):
             priors[t, k] = state.prior[k]
         for b in range(batch_size):
-            _observe(state, source, evidence[t, b], totals)
+            _observe(state, source, faint, evidence[t, b], totals)
             row = int(state.n_rows[0])
             state.n_rows[0] += 1
             if row // span < trace.shape[1]:
@@ -135,9 +137,11 @@ def _blend(rows: Floats, i: int, own: float, others: Floats, j: int, share: floa
 
 
 @vector_kernel
-def _observe(state: State, source: Floats, evidence: Floats, totals: Floats) -> None:
+def _observe(state: State, source: Floats, faint: Floats, evidence: Floats, totals: Floats) -> None:
     """Bayes' rule for the beliefs, and one step of online EM for the counts."""
     beliefs, counts, n_classes = state.beliefs, state.counts, len(source)
+    work = np.empty((4, n_classes))
+    mix, surprise = work[0], work[1]
     mass, overall, at_source, slope = state.smoothing[0] * n_classes, 0.0, 0.0, 0.0
     for k in range(n_classes):
         overall += state.prior[k] * evidence[k]
@@ -148,22 +152,24 @@ def _observe(state: State, source: Floats, evidence: Floats, totals: Floats) -> 
             continue
         scale, likelihood = 1 / (totals[i] + mass), 0.0
         for k in range(n_classes):
-            likelihood += (counts[i, k] + mass * source[k]) * scale * evidence[k]
+            mix[k] = (counts[i, k] + mass * source[k]) * scale
+            likelihood += mix[k] * evidence[k]
         slope += beliefs[i] * mass * scale * (at_source - likelihood) / overall
         beliefs[i] *= likelihood / overall
         told, unknown, inverse = 0.0, 1.0, 1 / likelihood
         for k in range(n_classes):
-            share = (counts[i, k] + mass * source[k]) * scale
-            told += (share * (evidence[k] * inverse - 1)) ** 2
-            unknown -= share * share
+            surprise[k] = evidence[k] * inverse - 1
+            told += (mix[k] * surprise[k]) ** 2
+            unknown -= mix[k] ** 2
         # A vague row tells less than a label would. Counted in full, it would freeze a guess early.
         vagueness = max(1 - told / max(unknown, 1e-12), -1.0)
         weight = 1.0 if i < N_TRACKERS else beliefs[i]
         kept = 1 - weight * (1 / MEMORIES[i] + vagueness / (totals[i] + mass + 2))
         for k in range(n_classes):
-            share = (counts[i, k] + mass * source[k]) * scale
-            counts[i, k] = kept * counts[i, k] + weight * share * evidence[k] * inverse
+            counts[i, k] = kept * counts[i, k] + weight * mix[k] * evidence[k] * inverse
         totals[i] = kept * totals[i] + weight
+        if len(faint):
+            _stretch(counts, i, totals[i], weight, faint, work)
         state.ages[i] += 1
         if i < N_TRACKERS:
             state.unexplained[0] += beliefs[i]
@@ -171,6 +177,28 @@ def _observe(state: State, source: Floats, evidence: Floats, totals: Floats) -> 
             state.uses[i] += weight
     learned = state.smoothing[0] * math.exp(SMOOTHING_RATE * min(slope, 3.0))
     state.smoothing[0] = min(max(learned, LEAST_SMOOTHING), MOST_SMOOTHING)
+
+
+@inlined_kernel
+def _stretch(
+    counts: Floats, i: int, total: float, weight: float, faint: Floats, work: Floats
+) -> None:
+    """Carry a guess further along the faint directions. `work` starts with its mix and surprise."""
+    n_classes, moved, after = counts.shape[1], 0.0, 0.0
+    for k in range(n_classes):
+        work[2, k], work[3, k] = math.sqrt(work[0, k]), 0.0
+    for j in range(len(faint)):
+        along = 0.0
+        for k in range(n_classes):
+            along += faint[j, k] * work[2, k] * work[1, k]
+        for k in range(n_classes):
+            work[3, k] += along * faint[j, k] * work[2, k]
+    for k in range(n_classes):
+        moved += work[3, k]
+    for k in range(n_classes):
+        counts[i, k] = max(counts[i, k] + weight * (work[3, k] - moved * work[0, k]), 0.0)
+        after += counts[i, k]
+    _blend(counts, i, total / after, counts, i, 0.0)
 
 
 @vector_kernel

@@ -17,11 +17,13 @@ from labelshift.learners.gaptron_settings import SETTINGS
 from labelshift.learners.history import FollowTheHistory
 from labelshift.learners.leading_history import LeadingHistory
 from labelshift.learners.ogd import GradientDescent
-from labelshift.learners.protocol import Reweighter
+from labelshift.learners.protocol import Knowledge, Resumable, Reweighter
 from labelshift.learners.references import Scripted, fixed
 from labelshift.learners.regime import RegimeFilter
 
 Learner: TypeAlias = Reweighter | Gaptron
+
+_LONGEST_SAVED_WINDOW = 10_000_000
 
 
 class Feedback(Enum):
@@ -52,7 +54,10 @@ class Briefing:
 
 @dataclass(frozen=True)
 class Entrant:
-    """A learner's name as given, its title on pages, and one sentence on what it does."""
+    """A learner's name as given, its title on pages, and one sentence on what it does.
+
+    `resumable` makes it for single rows without end, where that is possible.
+    """
 
     name: str
     title: str
@@ -60,6 +65,7 @@ class Entrant:
     description: str
     make: Callable[[Briefing], Learner]
     alias_of: str = ""
+    resumable: Callable[[Knowledge], Resumable] | None = None
 
     @property
     def hears_back(self) -> bool:
@@ -118,6 +124,7 @@ ENTRANTS = {
             Feedback.UNLABELLED,
             "Follow the history: reweights by the mean of all earlier estimates of the mix.",
             lambda briefing: FollowTheHistory(briefing.classifier, briefing.batch_size),
+            resumable=lambda known: FollowTheHistory(known, 1),
         ),
         Entrant(
             "ogd",
@@ -137,8 +144,10 @@ ENTRANTS = {
             "flh-ftl",
             "FLH-FTL",
             Feedback.UNLABELLED,
-            "Follow the leading history: a weighted vote among means over windows of all lengths.",
+            "Follow the leading history: a weighted vote among means over windows of all lengths. "
+            "Its theorem gives a rate, but no constants to draw.",
             lambda briefing: LeadingHistory(briefing.classifier),
+            resumable=LeadingHistory,
         ),
         Entrant(
             "regime",
@@ -148,6 +157,7 @@ ENTRANTS = {
             lambda briefing: RegimeFilter(
                 briefing.classifier.evidence, briefing.n_rounds * briefing.batch_size
             ),
+            resumable=lambda known: RegimeFilter(known.evidence),
         ),
         Entrant(
             "gaptron",
@@ -219,6 +229,9 @@ def find_entrant(name: str) -> Entrant:
         lambda briefing: FollowTheHistory(
             briefing.classifier, briefing.batch_size, min(window, briefing.n_rounds)
         ),
+        resumable=None
+        if window > _LONGEST_SAVED_WINDOW
+        else lambda known: FollowTheHistory(known, 1, window),
     )
 
 
@@ -234,6 +247,7 @@ def _leading_entrant(name: str, argument: str) -> Entrant:
         Feedback.UNLABELLED,
         f"FLH-FTL with a rate of {rate:g} in place of one over the number of classes.",
         lambda briefing: LeadingHistory(briefing.classifier, rate),
+        resumable=lambda known: LeadingHistory(known, rate),
     )
 
 

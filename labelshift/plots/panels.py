@@ -64,7 +64,7 @@ def race_panels(standings: Standings) -> list[Panel]:
         series = tuple(_over_seeds(lane, "regret", lane.entrant.title) for lane in unbounded)
         note = _LOSSES[Comparison.MISTAKES if standings.course.replay else Comparison.ZERO_ONE]
         regrets.append(
-            Panel("regret", "Regret without a theorem", note, series, fit_range(series, 0))
+            Panel("regret", "Regret without a bound", note, series, fit_range(series, 0))
         )
     return [_mix_panel(standings), _error_panel(standings), *regrets, *_tracking_panels(lanes)]
 
@@ -121,7 +121,7 @@ def _mix_panel(standings: Standings) -> Panel:
         series.append(Series(label, Pen(GREY), shares[:, rest].mean(axis=1), band))
     top = min(1.1 * float(high.max()), 1.02)
     if course.replay:
-        note = f"Among the {2 * course.replay.reach:,} rounds around each; there is no true q"
+        note = f"In a moving window of {2 * course.replay.reach:,} rounds; there is no true q"
         return Panel("mix", "Label frequencies", note, tuple(series), (0.0, top))
     is_blurred = (high - low).max(axis=1).mean() > 0.1
     note = f"Averaged over {widths.max():,} rounds; bands span the extremes" if is_blurred else ""

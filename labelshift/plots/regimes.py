@@ -14,7 +14,7 @@ from labelshift.plots.style import CLASS_COLOURS, learner_pen, plain, translucen
 
 LEAST_SHARE_SHOWN = 0.01
 _ROW_HEIGHT = 32
-_MOST_CLASSES_WITH_NUMBERS = 12
+MOST_CLASSES_SHOWN = 10
 
 
 def shown_regimes(regimes: Regimes) -> Ints:
@@ -36,8 +36,10 @@ def timeline_figure(regimes: Regimes, standings: Standings) -> go.Figure:
 
 
 def mixes_figure(regimes: Regimes, class_names: Sequence[str]) -> go.Figure:
-    """Each regime's class mix, in percent."""
+    """Each regime's class mix, in percent. Of many classes, those with the largest shares."""
     mixes = regimes.mixes[shown_regimes(regimes)]
+    kept = np.sort(np.argsort(-mixes.max(axis=0), kind="stable")[:MOST_CLASSES_SHOWN])
+    mixes, class_names = mixes[:, kept], [class_names[k] for k in kept]
     cells = _heat_map(0.7 * mixes / mixes.max(), CLASS_COLOURS[2]).update(
         hovertext=[
             [f"{plain(name)}: {share:.1%}" for name, share in zip(class_names, mix, strict=True)]
@@ -47,15 +49,14 @@ def mixes_figure(regimes: Regimes, class_names: Sequence[str]) -> go.Figure:
         xgap=1,
     )
     figure = _framed(cells, len(mixes), class_axis(class_names), "")
-    if len(class_names) <= _MOST_CLASSES_WITH_NUMBERS:
-        rows, columns = np.indices(mixes.shape).reshape(2, -1)
-        numbers = [f"{100 * share:.0f}" for share in mixes.ravel()]
-        figure.add_scatter(x=columns, y=rows, text=numbers, mode="text", hoverinfo="skip")
+    rows, columns = np.indices(mixes.shape).reshape(2, -1)
+    numbers = [f"{100 * share:.0f}" for share in mixes.ravel()]
+    figure.add_scatter(x=columns, y=rows, text=numbers, mode="text", hoverinfo="skip")
     return figure.update_xaxes(range=[-0.5, len(class_names) - 0.5])
 
 
 def _heat_map(values: Floats, colour: str) -> go.Heatmap:
-    scale = [[0, translucent(colour, 0.05)], [1, translucent(colour, 0.8)]]
+    scale = [[0, translucent(colour, 0.05)], [1, translucent(colour, 1)]]
     return go.Heatmap(z=values, zmin=0, zmax=1, colorscale=scale, showscale=False, ygap=3)
 
 

@@ -12,7 +12,7 @@ GREY = "#868C96"
 VIOLATION = "#E5484D"
 CLASS_COLOURS = ("#8B6BE0", "#A8873A", "#5B97A3")
 """For the classes that move most. None of them is a learner's colour."""
-PLANE_COLOURS = (*CLASS_COLOURS, "#D9738C", "#4A72D4", "#7FA32E")
+PLANE_COLOURS = (*CLASS_COLOURS, "#D9738C", "#7FA32E", "#4A72D4")
 
 
 class Pen(NamedTuple):

@@ -12,7 +12,7 @@ from labelshift.experiment.trajectory import Trajectory
 from labelshift.ui import links, state
 from labelshift.ui.experiment import Experiment
 from labelshift.ui.text import show_error
-from labelshift.ui.visit import load, needs_download
+from labelshift.ui.visit import needs_download
 
 
 def read(page: str) -> None:
@@ -22,6 +22,12 @@ def read(page: str) -> None:
     if previous is None and (token := st.query_params.get(links.PARAMETER)) is not None:
         with _refusal_noted():
             linked = links.decode(token)
+            if linked.needs_upload:
+                st.session_state.link_for_upload = linked
+                raise InputError(
+                    "It needs a table that was uploaded, and uploads stay in their own tab. Upload "
+                    "the same table under Your data, and use it on every page: this race follows."
+                )
             if needs_download(linked.bundle_id):
                 state.visit().awaited = linked
             else:
@@ -30,8 +36,11 @@ def read(page: str) -> None:
 
 
 def _open_awaited() -> None:
-    """Carry out the choice that waited for a download, if that has come."""
+    """Carry out the choice that waited for a download or an upload, if that has come."""
     visit = state.visit()
+    linked = st.session_state.get("link_for_upload")
+    if linked and linked.bundle_id == visit.experiment.bundle_id:
+        visit.awaited = st.session_state.pop("link_for_upload")
     if (awaited := visit.awaited) and not needs_download(visit.chosen_id):
         visit.choose_bundle(visit.chosen_id)
         if isinstance(awaited, Experiment):
@@ -75,7 +84,7 @@ def _refusal_noted() -> Iterator[None]:
 
 def _checked(linked: Experiment) -> Experiment:
     """Refuses classes or a drawing that do not fit the bundle, as the race itself would."""
-    deployment = deploy(load(linked.bundle_id), linked.settings.calibration)
+    deployment = deploy(state.visit().load(linked.bundle_id), linked.settings.calibration)
     deployment.class_pair(linked.settings.classes)
     if isinstance(linked.settings.shift, Trajectory):
         linked.settings.shift.check_classes(deployment.bundle.n_classes)

@@ -89,7 +89,11 @@ def _cell(row: Any) -> dict[str, Any]:
         "spread": None if np.isnan(row.error_se) else f"±{100 * row.error_se:.2f}",
         "behind": 100 * row.behind,
         "leads": bool(row.leads),
-        "hint": ("The best without labels" if row.leads else f"{gap} the best without labels")
+        "hint": (
+            "The best without labels"
+            if row.behind == 0 and row.leads
+            else f"{gap} the best without labels"
+        )
         + ". Click to open this race.",
     }
 
@@ -100,7 +104,7 @@ def race_of(
     """A cell's learner beside its column's leader and the references, on the same streams."""
     row = table.loc[index]
     column = table[(table["bundle"] == row["bundle"]) & (table["shift"] == row["shift"])]
-    shown = {row["learner"], *column["learner"][leads(column)]}
+    shown = {row["learner"], *column["learner"][leads(column) & (column["behind"] == 0)]}
     shown |= {"base", "oracle"} & {*settings.learners}
     learners = tuple(name for name in LEARNERS if name in shown)
     return Experiment(
@@ -109,22 +113,18 @@ def race_of(
 
 
 def verdict(table: pd.DataFrame) -> str:
-    """Who does best, in Markdown."""
+    """Who does best on one bundle, in Markdown."""
     means = table.groupby("learner", sort=False)["error"].mean()
     rivals = means[[find_entrant(name).is_label_free for name in means.index]].sort_values()
     if not len(rivals):
-        return "Choose a learner that needs no labels to see who leads."
+        return "choose a learner that needs no labels to see who leads."
     best, *others = (f"{find_entrant(name).title} (**{e:.2%}**)" for name, e in rivals.items())
-    n_races, n_led = (
-        len(table) // len(means),
-        (leads(table) & (table["learner"] == rivals.index[0])).sum(),
-    )
-    sentence = f"Without labels, {best} errs least on average"
+    sentence = f"without labels, {best} errs least on average"
     if others:
-        sentence += f", ahead of {others[0]}, and leads in {n_led} of {n_races} columns"
-    oracle = (
-        f" The oracle, told the mix, errs on **{means['oracle']:.2%}**."
-        if "oracle" in means
-        else ""
-    )
+        leaders = table[leads(table)].groupby("shift")["learner"].agg(set)
+        n_alone = sum(names == {rivals.index[0]} for names in leaders)
+        n_tied = sum(rivals.index[0] in names for names in leaders) - n_alone
+        sentence += f", ahead of {others[0]}. It leads under {n_alone} of {len(leaders)} shifts"
+        sentence += f", and ties under {n_tied}" * bool(n_tied)
+    oracle = f" The oracle errs on **{means['oracle']:.2%}**." if "oracle" in means else ""
     return f"{sentence}.{oracle}"

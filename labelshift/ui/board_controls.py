@@ -15,7 +15,7 @@ from labelshift.ui import state, widgets
 from labelshift.ui.board import shift_title
 from labelshift.ui.controls import show_learner_pills
 from labelshift.ui.experiment import LEARNERS, MAX_SEEDS, ROUNDS, SHIFTS
-from labelshift.ui.recipes import TRAJECTORY_FILE
+from labelshift.ui.recipes import TRAJECTORY_FILE, bundle_argument
 
 _DRAWN = "drawn"
 _MOST_ROUNDS = 100_000
@@ -93,4 +93,6 @@ def command_line(
         "out": "leaderboard.csv",
     }
     words = [word for name, value in flags.items() for word in (f"--{name}", str(value))]
-    return shlex.join(["labelshift", "sweep", *(bundle.id for bundle in bundles), *words])
+    return shlex.join(
+        ["labelshift", "sweep", *(bundle_argument(bundle.id) for bundle in bundles), *words]
+    )

@@ -42,6 +42,7 @@ SHIFTS = (
     *(f"periodic:{period}" for period in PERIODS),
     *(f"exponential:{base}" for base in BASES),
 )
+UPLOAD_PREFIX = "upload:"
 MAX_SEEDS = 10
 MAX_ROWS = 10_000_000
 MAX_KEYFRAMES = 2_000
@@ -53,6 +54,11 @@ class Experiment:
 
     bundle_id: str = DEFAULT_BUNDLE
     settings: Settings = field(default=Settings(learners=("base", *Settings.learners)))
+
+    @property
+    def needs_upload(self) -> bool:
+        """Whether its bundle is one visitor's own."""
+        return self.bundle_id.startswith(UPLOAD_PREFIX)
 
     def changed(self, **settings: Any) -> "Experiment":
         """A copy with other settings."""

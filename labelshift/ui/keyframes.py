@@ -59,7 +59,7 @@ def show_file() -> None:
     deployment = state.deployment()
     st.write("The file holds the shift alone. `labelshift race --shift FILE` runs it.")
     show_download(current_trajectory(deployment))
-    upload = st.file_uploader("Or open one", type="json")
+    upload = st.file_uploader("Or open one", type="json", max_upload_size=20)
     if upload is not None:
         try:
             state.visit().adopt(decode_trajectory(upload.getvalue(), upload.name))

@@ -13,7 +13,6 @@ from labelshift.lab.trial import BASELINES, DEFAULT_RADIUS, Trial
 from labelshift.learners.gaptron_settings import SETTINGS
 from labelshift.ui import state, widgets
 from labelshift.ui.experiment import MAX_SEEDS, ROUNDS
-from labelshift.ui.visit import load
 
 _STREAMS = {
     "clusters": "Clusters",
@@ -92,7 +91,9 @@ def trial_controls() -> Trial:
         return trial
     experiment = state.experiment()
     return replace(
-        trial, stream="clusters", source=(load(experiment.bundle_id), experiment.settings)
+        trial,
+        stream="clusters",
+        source=(state.visit().load(experiment.bundle_id), experiment.settings),
     )
 
 
@@ -162,7 +163,7 @@ def jury_controls() -> Jury:
     others = [
         name for name in bundle_paths() if name.startswith(f"{dataset}/") and name != bundle.id
     ]
-    bundles = [bundle, *map(load, others)]
+    bundles = [bundle, *map(state.visit().load, others)]
     calibration = deployment.classifier.calibration.method
     return replace(jury, models=models_of(bundles, pair if len(pair) == 2 else None, calibration))
 

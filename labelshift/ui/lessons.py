@@ -91,25 +91,25 @@ LESSONS = {
     "regimes": Lesson(
         "A learner that remembers",
         "Must a mix that comes back be learned again?",
-        "The mix switches every 100 rounds, too quickly for the window and for FLH-FTL to keep up. "
-        "Regime finds the two mixes and their rhythm without a label, and ends much nearer to the "
-        "oracle than to any of them.",
+        "The mix switches every 100 rounds, too quickly for a window, or for FLH-FTL, which votes "
+        "among windows of all lengths. Regime finds the two mixes without a label, and ends nearer "
+        "to the oracle than to either of them.",
         _race(
             _FASHION,
-            "fth window:100 flh-ftl regime oracle",
+            "base window:100 flh-ftl regime oracle",
             shift="periodic:100",
-            n_rounds=20_000,
+            n_rounds=5_000,
         ),
     ),
     "flights": Lesson(
         "When it is not label shift",
         "Can correcting for drift make things worse?",
-        "The mix of delays really moves through the year, but a late flight in a stormy week does "
-        "not look like one in a calm week, so this is not label shift. Every learner here that "
-        "corrects for it errs more than the classifier left alone, and the quickest errs most.",
+        "The mix of delays really moves, and the oracle, told the label frequencies, gains from "
+        "it; but a late flight in a stormy week does not look like one in a calm week. So the mix "
+        "is misjudged without labels, and every learner that corrects for it errs more than Base.",
         Experiment(
             "flights/boosted-trees",
-            Settings("recorded", ("base", "fth", "window:100", "window:1000")),
+            Settings("recorded", ("base", "fth", "window:100", "window:1000", "oracle")),
         ),
     ),
     "stop": Lesson(

@@ -51,7 +51,7 @@ def decode(token: str) -> Experiment:
         raise
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError, zlib.error) as error:
         raise InputError(_DAMAGED) from error
-    if experiment.bundle_id not in {*bundle_paths(), *PUBLISHED}:
+    if experiment.bundle_id not in {*bundle_paths(), *PUBLISHED} and not experiment.needs_upload:
         raise InputError(
             f"It needs the bundle {experiment.bundle_id!r:.80}, which this server does not have. "
             "Open it on the server where it was made."

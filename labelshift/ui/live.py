@@ -16,7 +16,7 @@ def watch(jobs: Sequence[Job[Any]], seconds: float = 0.0) -> None:
         job.watch(seconds / _JOBS_AT_ONCE)
 
 
-def show_live(jobs: Sequence[Job[Any]], draw: Callable[[], None], every: float) -> None:
+def show_live(jobs: Sequence[Job[Any]], draw: Callable[[], object], every: float) -> None:
     """Call `draw` now, and then at this interval in seconds while any job is running."""
     was_running = any(job.running for job in jobs)
 

@@ -28,8 +28,9 @@ def _without_labels(standings: Standings) -> str:
     if not lanes:
         return f"Left alone, the classifier errs on **{_error(base):.2%}**." if base else ""
     best = min(lanes, key=_error)
+    start = "Of those that adapt without labels" if len(lanes) > 1 else "Without any label"
     verb = "does best and errs" if len(lanes) > 1 else "errs"
-    sentence = f"Without any label, {best.entrant.title} {verb} on **{_error(best):.2%}**"
+    sentence = f"{start}, {best.entrant.title} {verb} on **{_error(best):.2%}**"
     if base is None:
         return f"{sentence} of the rows."
     verdict = "" if _error(best) < _error(base) else " Here adapting does not pay."

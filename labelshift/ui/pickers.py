@@ -6,11 +6,10 @@ from typing import Any
 
 import streamlit as st
 
-from labelshift.data.catalog import bundle_paths
 from labelshift.data.published import PUBLISHED
 from labelshift.errors import InputError
 from labelshift.ui import state, widgets
-from labelshift.ui.visit import load, needs_download
+from labelshift.ui.visit import needs_download
 
 CALIBRATIONS = {"none": "None", "temperature": "Temperature", "bcts": "Temperature and bias"}
 
@@ -19,7 +18,7 @@ _DOWNLOAD = "↓ "
 
 def show_pickers() -> None:
     """Three select boxes."""
-    visit, present = state.visit(), bundle_paths()
+    visit, present = state.visit(), state.visit().bundle_ids()
     current = visit.chosen_id
     datasets: dict[str, list[str]] = {}
     for bundle_id in dict.fromkeys([*present, *PUBLISHED, current]):
@@ -83,7 +82,7 @@ def model_title(bundle_id: str) -> str:
 
 def _provenance(bundle_id: str) -> Mapping[str, Any]:
     try:
-        return load(bundle_id).provenance
+        return state.visit().load(bundle_id).provenance
     except InputError:
         # The page says what is missing or wrong once the bundle is chosen.
         return PUBLISHED[bundle_id].provenance if bundle_id in PUBLISHED else {}

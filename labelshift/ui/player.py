@@ -80,7 +80,8 @@ def show_player(
 def race_content(standings: Standings, with_mix: bool) -> dict[str, Any]:
     """The panels, and the true and the played priors of the leading classes."""
     course, dates = standings.course, standings.course.dates
-    shown = leading_classes(course.highest_priors, standings.confusion)[:_N_CLASSES_SHOWN]
+    shown = leading_classes(course.highest_priors, standings.confusion)
+    shown = shown[: len(shown) if len(shown) == _N_CLASSES_SHOWN + 1 else _N_CLASSES_SHOWN]
     truth = "Label frequencies" if course.replay else "True q"
     weights = [{"label": truth, "shares": _pack(course.schedule(course.marks - 1)[:, shown])}]
     weights += [

@@ -5,6 +5,7 @@ import streamlit as st
 from labelshift.experiment.standings import Standings
 from labelshift.plots.regimes import (
     LEAST_SHARE_SHOWN,
+    MOST_CLASSES_SHOWN,
     mixes_figure,
     shown_regimes,
     timeline_figure,
@@ -26,9 +27,14 @@ def show_regimes(standings: Standings) -> None:
         )
         return
     found = "one mix, which explains" if len(shown) == 1 else f"{len(shown)} mixes, which explain"
+    returned = regimes.returned[shown].any() and not standings.course.replay
     st.markdown(
         f"Without a label, Regime has remembered {found} **{regimes.shares[shown].sum():.0%}** of "
-        "the run. It knows a returning mix within a few rows, where a window must learn it anew.",
+        "the run."
+        + " It knew a mix again when that came back, where a window must learn it anew."
+        * bool(returned)
+        + " If this is not label shift, they are not true class mixes."
+        * bool(standings.course.replay),
         width=900,
     )
     when, what = st.columns([3, 2], gap="medium")
@@ -36,11 +42,15 @@ def show_regimes(standings: Standings) -> None:
         st.markdown("**When it believed each**")
         show_chart(timeline_figure(regimes, standings), "When each regime was believed")
     with what:
-        st.markdown("**What each one is**, in percent")
+        st.markdown(
+            "**What each one is**, in percent"
+            + ", for the largest classes" * (len(standings.class_names) > MOST_CLASSES_SHOWN)
+        )
         show_chart(mixes_figure(regimes, standings.class_names), "Each regime's class mix")
     st.caption(
-        f"The first seed's. Regimes that explain under {LEAST_SHARE_SHOWN:.0%} are left out. "
-        "A slow drift shows as a staircase of regimes, or as none."
+        "The stronger the colour, the firmer the belief. These are the first seed's. Regimes that "
+        f"explain under {LEAST_SHARE_SHOWN:.0%} are left out. A slow drift shows as a staircase of "
+        "regimes, or as none."
     )
     with st.expander("How it works", type="compact"):
         st.latex(

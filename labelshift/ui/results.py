@@ -1,5 +1,6 @@
 """A finished race: what to notice, the summary, each bound's formula, and the exports."""
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 
@@ -30,7 +31,7 @@ def _show_summary(standings: Standings) -> None:
     settings = standings.settings
     table = pd.DataFrame(map(_summary_row, standings.lanes))
     st.table(table.loc[:, (table != "").any()], border="horizontal", hide_index=True)
-    seeds = f"means over {settings.n_seeds} seeds, with the error's standard deviation"
+    seeds = f"means over {settings.n_seeds} seeds, with their standard errors"
     regret = (
         "Regret counts mistakes against the best fixed p in hindsight. FTH's and OGD's theorems "
         "assume label shift, so they give no bound here."
@@ -49,7 +50,8 @@ def _show_summary(standings: Standings) -> None:
 def _summary_row(lane: Lane) -> dict[str, str]:
     errors, top_class = lane.curves["error"][:, -1], lane.final("top_class_error")
     dynamic, tracking = lane.final("dynamic_regret"), lane.final("tracking_error")
-    spread = f"\u00a0±\u00a0{100 * errors.std(ddof=1):.2f}" if len(errors) > 1 else ""
+    standard_error = errors.std(ddof=1) / len(errors) ** 0.5 if np.ptp(errors) else None
+    spread = "" if standard_error is None else f"\u00a0±\u00a0{100 * standard_error:.2f}"
     return {
         "Learner": lane.entrant.title,
         "Is told": lane.entrant.feedback.value,
@@ -66,7 +68,7 @@ def _summary_row(lane: Lane) -> dict[str, str]:
 def _bound_text(lane: Lane) -> str:
     value = lane.final("bound")
     if value is None:
-        return "no theorem"
+        return "none"
     if isinstance(lane.bound, GaptronBound) and lane.bound.squared_distance == 0:
         return f"{per_round(value)} :orange-badge[against its own start only]"
     return per_round(value) + (" :orange-badge[says nothing]" if lane.says_nothing[-1] else "")

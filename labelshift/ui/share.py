@@ -7,8 +7,7 @@ import streamlit as st
 from labelshift.experiment.trajectory import Trajectory
 from labelshift.ui import dialogs, links, state
 from labelshift.ui.keyframes import show_download
-from labelshift.ui.recipes import command_line, python_code
-from labelshift.ui.visit import load
+from labelshift.ui.recipes import UPLOAD_FILE, command_line, python_code
 
 
 @st.dialog("Share this race", width="medium", on_dismiss=dialogs.close)
@@ -17,6 +16,12 @@ def show_share() -> None:
     experiment, address = state.experiment(), st.context.url or ""
     token = links.encode(experiment)
     st.markdown("**Link.** It restores everything, with the drawing and the seed.")
+    if experiment.needs_upload:
+        st.warning(
+            "This race is on your own upload, which no link carries. Whoever opens it must upload "
+            "the same table. For the Python and the command, first run "
+            f"`labelshift import TABLE --out {UPLOAD_FILE}`."
+        )
     if len(token) > links.MAX_TOKEN_LENGTH:
         st.warning("This shift is too detailed for a link. Share its file, below, instead.")
     else:
@@ -29,7 +34,7 @@ def show_share() -> None:
     st.markdown("**Python**")
     st.code(python_code(experiment), language="python")
     st.markdown("**Command**")
-    class_names = load(experiment.bundle_id).class_names
+    class_names = state.visit().load(experiment.bundle_id).class_names
     st.code(command_line(experiment, class_names), language="bash", wrap_lines=True)
     if isinstance(experiment.settings.shift, Trajectory):
         st.caption("The Python and the command read the drawing from this file.")

@@ -8,12 +8,14 @@ import streamlit as st
 
 from labelshift.experiment.deployment import Deployment, deploy
 from labelshift.ui.experiment import Experiment
-from labelshift.ui.visit import Visit, load
+from labelshift.ui.visit import Visit
 
 
 def visit() -> Visit:
     """This visitor's race and its edits."""
-    return st.session_state.setdefault("visit", Visit())
+    if "visit" not in st.session_state:
+        st.session_state.visit = Visit()
+    return st.session_state.visit
 
 
 def experiment() -> Experiment:
@@ -24,7 +26,7 @@ def experiment() -> Experiment:
 def deployment() -> Deployment:
     """The current bundle, calibrated."""
     current = experiment()
-    return deploy(load(current.bundle_id), current.settings.calibration)
+    return deploy(visit().load(current.bundle_id), current.settings.calibration)
 
 
 @dataclass

@@ -19,7 +19,9 @@ from labelshift.errors import InputError
 from labelshift.experiment.shifts import RECORDED
 from labelshift.experiment.trajectory import Trajectory, parse_trajectory
 from labelshift.ui.drawing import History, Shift
-from labelshift.ui.experiment import Experiment, check_keyframes
+from labelshift.ui.experiment import UPLOAD_PREFIX, Experiment, check_keyframes
+
+_MOST_UPLOADS, _MOST_UPLOADED_SCORES = 3, 3_000_000
 
 
 class Visit:
@@ -32,6 +34,7 @@ class Visit:
         self.experiment = Experiment()
         self.acknowledged = 0
         self.awaited: str | Experiment | None = None
+        self._uploads: dict[str, Bundle] = {}
         self._histories: dict[object, History] = {}
         # An interrupted script may still be running when the next one starts.
         self._editing = threading.Lock()
@@ -50,8 +53,29 @@ class Visit:
     @property
     def dataset(self) -> str:
         """What an edit must have been made on."""
-        bundle = load(self.experiment.bundle_id)
+        bundle = self.load(self.experiment.bundle_id)
         return f"{bundle.id.partition('/')[0]}/{bundle.n_classes}"
+
+    def bundle_ids(self) -> list[str]:
+        """The bundles that are ready for this visitor."""
+        return [*self._uploads, *bundle_paths()]
+
+    def load(self, bundle_id: str) -> Bundle:
+        """One of this visitor's uploads, or a bundle of the catalog."""
+        return self._uploads.get(bundle_id) or load(bundle_id)
+
+    def add_upload(self, bundle: Bundle) -> None:
+        """Choose a bundle that only this visitor has. Its id follows from its content."""
+        if bundle.val_logits.size + bundle.test_logits.size > _MOST_UPLOADED_SCORES:
+            raise InputError(
+                f"The app's pages take a model of up to {_MOST_UPLOADED_SCORES:,} scores. Use "
+                "fewer rows, or make a bundle with labelshift import."
+            )
+        bundle_id = f"{UPLOAD_PREFIX}{bundle.fingerprint[:10]}/model"
+        self._uploads.pop(bundle_id, None)
+        self._uploads[bundle_id] = replace(bundle, id=bundle_id)
+        self.choose_bundle(bundle_id)
+        self._uploads = dict([*self._uploads.items()][-_MOST_UPLOADS:])
 
     def change(self, **settings: Any) -> None:
         """Change some of the race's settings."""
@@ -63,7 +87,7 @@ class Visit:
 
     def adopt(self, trajectory: Trajectory) -> None:
         """Make a trajectory from outside the shift, if it fits."""
-        trajectory.check_classes(load(self.experiment.bundle_id).n_classes)
+        trajectory.check_classes(self.load(self.experiment.bundle_id).n_classes)
         check_keyframes(trajectory)
         self.change_shift(trajectory)
 
@@ -109,7 +133,7 @@ class Visit:
 
     def _history_of(self, bundle_id: str) -> History:
         try:
-            bundle = load(bundle_id)
+            bundle = self.load(bundle_id)
             classes, is_dated = bundle.class_names, bundle.test_times is not None
         except InputError:
             classes, is_dated = (), False

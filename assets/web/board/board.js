@@ -4,7 +4,7 @@ const SCALE = [0, 0.25, 0.5, 1, 2, 4];
 
 function shade(points) {
   const strength = 0.7 * (1 - Math.sqrt(clamp(points / SCALE.at(-1), 0, 1))) ** 1.5;
-  return `--shade: rgb(122 110 232 / ${strength + 0.04})`;
+  return `--shade: rgb(122 110 232 / ${strength + 0.06})`;
 }
 
 class Board {
@@ -34,7 +34,7 @@ class Board {
     };
     const swatches = SCALE.map((points) => element("span", { class: "swatch", style: shade(points) }, `${points}${points === SCALE.at(-1) ? "+" : ""}`));
     const cue = element("span", { class: "cue muted" }, "Swipe the table sideways for more shifts.");
-    const scale = element("div", { class: "scale" }, cue, "Points behind the best without labels:", ...swatches, "Grey rows are told more.");
+    const scale = element("div", { class: "scale" }, cue, "Points behind the best without labels:", ...swatches, "Outlined rows are told labels or the mix.");
     this.root.replaceChildren(...tables.map(section), scale);
   }
 

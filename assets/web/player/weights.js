@@ -25,7 +25,7 @@ class BarsCard extends WeightsCard {
 
   load(race) {
     super.load(race);
-    const which = race.nClasses > race.classes.length ? `The ${race.classes.length} leading classes` : "Every class";
+    const which = race.nClasses > race.classes.length ? `${race.classes.length} main classes` : "Every class";
     this.name(`${this.entries[0].label} and weights p`, `${which}, at the cursor`);
     this.legend.replaceChildren(...this.entries.map((entry) => legendKey(entry)));
     this.top = Math.min(1.3 * Math.max(...this.entries[0].shares), 1);
@@ -36,17 +36,21 @@ class BarsCard extends WeightsCard {
     const { entries, classes } = this;
     const index = Math.floor(cursor);
     const top = Math.max(this.top, ...entries.flatMap((entry) => [...this.at(entry, index)].filter(Number.isFinite)));
-    const [left, bottom] = [2.1 * theme.rem, this.height - 1.25 * theme.rem];
+    const left = 2.1 * theme.rem;
+    const slot = (this.width - left) / classes.length;
+    const room = Math.floor(slot / (0.38 * theme.rem));
+    // A name that is too long breaks once, at its last space.
+    const lines = classes.map((name) => (name.length > room ? name.split(/ (?=\S+$)/) : [name]));
+    const bottom = this.height - (0.45 + 0.8 * Math.max(...lines.map((each) => each.length))) * theme.rem;
     const y = (share) => bottom - (share / top) * (bottom - 6);
     for (const share of ticks(0, top, 4).values) {
       this.stroke([[left, y(share)], [this.width, y(share)]], { colour: theme.grid, width: 1 });
       this.text(percent(share), left - 5, y(share), "right");
     }
-    const slot = (this.width - left) / classes.length;
     const bar = Math.min((0.84 * slot) / entries.length, 1.5 * theme.rem);
-    classes.forEach((name, k) => {
+    classes.forEach((_, k) => {
       const middle = left + (k + 0.5) * slot;
-      this.text(shorten(name, Math.floor(slot / (0.4 * theme.rem))), middle, bottom + 0.75 * theme.rem, "center");
+      lines[k].forEach((line, i) => this.text(shorten(line, room), middle, bottom + (0.75 + 0.8 * i) * theme.rem, "center"));
       entries.forEach((entry, i) => {
         const [x, share] = [middle + (i + 0.5 - entries.length / 2) * bar, this.at(entry, index)[k]];
         const pen = { colour: entry.colour ?? theme.text, width: (0.86 * bar * 16) / theme.rem };
@@ -68,7 +72,7 @@ class SimplexCard extends WeightsCard {
   load(race) {
     super.load(race);
     this.corners = race.corners;
-    this.name("Their paths", `${race.nClasses > 3 ? "3 leading classes" : "On the simplex"}; the mix is the ring`);
+    this.name("Their paths", `${race.nClasses > 3 ? "3 main classes" : "On the simplex"}; the mix is the ring`);
   }
 
   paint(cursor, theme) {

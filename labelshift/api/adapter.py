@@ -1,0 +1,125 @@
+"""`labelshift.Adapter`: online correction inside a user's own service."""
+
+import os
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labelshift.arrays import Floats
+from labelshift.errors import InputError
+from labelshift.experiment.stream import spans
+from labelshift.monitor.adapter_file import read_adapter, write_adapter
+from labelshift.monitor.correction import reweighted
+from labelshift.monitor.service import Fit, fit_service, resumable_learner
+
+_VALUES_PER_BLOCK = 100_000
+# One for all adapters, so that they can still be copied. It is held for a block at a time.
+_LOCK = threading.Lock()
+
+
+class Adapter:
+    """Corrects a classifier's outputs for a moving class mix, without labels or the model itself.
+
+    Parameters
+    ----------
+    val_posteriors : (n_rows, n_classes)
+        The model's probabilities or logits on labelled rows: an array or a data frame. Of two
+        classes, the positive one's alone will do.
+    val_labels : (n_rows,)
+        Their true classes. They are matched to a data frame's columns by name, and to an array's in
+        sorted order, as in scikit-learn.
+    classes
+        The label of each column, where that is not so.
+    learner
+        `regime`, `fth`, `window:W`, `flh-ftl` or `flh-ftl:ALPHA`.
+    calibration
+        `bcts`, `temperature` or `none`.
+
+    Examples
+    --------
+    >>> import labelshift as ls
+    >>> bundle = ls.load_bundle("gaussian-mixture/exact")
+    >>> adapter = Adapter(bundle.val_logits, bundle.val_labels)
+    >>> adapter.update(bundle.test_logits[bundle.test_labels == 2])
+    >>> bool(adapter.prior[2] > 0.9)
+    True
+    """
+
+    def __init__(
+        self,
+        val_posteriors: Any,
+        val_labels: Any,
+        *,
+        classes: Sequence[Any] | None = None,
+        learner: str = "regime",
+        calibration: str = "bcts",
+    ) -> None:
+        self._start(fit_service(val_posteriors, val_labels, classes, learner, calibration))
+
+    def _start(self, fit: Fit) -> None:
+        self._fit, self._learner = fit, resumable_learner(fit.learner, fit.knowledge)
+
+    @property
+    def classes(self) -> NDArray[Any]:
+        """The label of each column of `predict_proba`."""
+        return np.array(self._fit.labels)
+
+    @property
+    def prior(self) -> Floats:
+        """The class mix that the next rows are reweighted for."""
+        with _LOCK:
+            return self._learner.prior
+
+    def predict_proba(self, posteriors: Any) -> Floats:
+        """Corrected probabilities, by what earlier calls of `update` saw. It changes nothing.
+
+        It takes rows like the validation rows, or a single row, and returns as many.
+        """
+        rows, is_single = self._fit.rows(posteriors)
+        if self._fit.scale.is_one_hot:
+            adapted = np.eye(rows.shape[1])[rows.argmax(axis=1)]
+        else:
+            calibrated = self._fit.calibration.posteriors(rows)
+            adapted = reweighted(calibrated, self.prior, self._fit.knowledge.source_prior)
+        return adapted[0] if is_single else adapted
+
+    def predict(self, posteriors: Any) -> Any:
+        """The labels that `predict_proba` makes most probable."""
+        return self.classes[self.predict_proba(posteriors).argmax(axis=-1)]
+
+    def update(self, posteriors: Any) -> None:
+        """Learn from the model's own outputs, oldest first. Refused rows leave it unchanged.
+
+        The result is the same however the rows are cut into calls.
+        """
+        rows = self._fit.rows(posteriors)[0]
+        for start, stop in spans(len(rows), _VALUES_PER_BLOCK // rows.shape[1]):
+            calibrated = self._fit.calibration.posteriors(rows[start:stop])
+            with _LOCK:
+                self._learner.advance(calibrated[:, None])
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the state, which has no pickles and none of the rows. It is whole or not at all."""
+        with _LOCK:
+            state = {name: array.copy() for name, array in self._learner.state._asdict().items()}
+        write_adapter(Path(path), self._fit, state)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Adapter":
+        """An adapter that continues exactly as the saved one would have."""
+        adapter = cls.__new__(cls)
+        try:
+            fit, state = read_adapter(Path(path))
+        except InputError as error:
+            raise InputError(f"Cannot load the adapter {Path(path).name}. {error}") from error
+        adapter._start(fit)
+        for name, array in adapter._learner.state._asdict().items():
+            array[...] = state[name]
+        return adapter
+
+    def __repr__(self) -> str:
+        return f"<Adapter with {self._fit.learner} for {len(self._fit.labels)} classes>"

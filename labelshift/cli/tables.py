@@ -1,0 +1,177 @@
+"""`labelshift import` and `labelshift adapt`."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from labelshift.cli.output import finish, json_option, print_json, print_table, progress_bar
+from labelshift.core.calibration import METHODS
+from labelshift.data.bundle_file import write_bundle
+from labelshift.data.catalog import check_not_reserved
+from labelshift.data.files import check_apart, check_writable, replace_whole
+from labelshift.errors import InputError
+from labelshift.tables.hints import DATE_ORDERS, KINDS, PERIOD_UNITS, Hints
+
+_PATH = click.Path(path_type=Path)
+
+
+def _reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in (
+        click.option(
+            "--skip-bad-rows", is_flag=True, help="Count and leave out rows with a broken cell."
+        ),
+        click.option(
+            "--dates", "date_order", type=click.Choice(DATE_ORDERS), help="How to read 01/02/2024."
+        ),
+        click.option("--time", metavar="COLUMN", help="The column of dates; '' for none."),
+        click.option(
+            "--positive", metavar="CLASS", help="The class that a single score column is for."
+        ),
+        click.option("--kind", type=click.Choice(KINDS), help="What the scores are."),
+        click.option("--scores", metavar="LIST", help="The score columns, with commas."),
+        click.option("--label", metavar="COLUMN", help="The column of true classes."),
+    ):
+        command = option(command)
+    return command
+
+
+def _hints(scores: str | None, **others: Any) -> Hints:
+    return Hints(
+        scores=tuple(name.strip() for name in scores.split(",")) if scores else None, **others
+    )
+
+
+def _check_outputs(outputs: list[Path], inputs: list[Path]) -> None:
+    if len({path.resolve() for path in outputs}) < len(outputs):
+        raise InputError("--out and --report name the same file. Give each its own.")
+    for path in outputs:
+        check_apart(path, inputs)
+        check_writable(path)
+        check_not_reserved(path)
+
+
+def _warn(warnings: list[str]) -> None:
+    for warning in warnings:
+        click.echo(f"Warning: {warning}", err=True)
+
+
+@click.command("import")
+@click.argument("validation", type=_PATH)
+@click.argument("test", type=_PATH, required=False)
+@click.option("--out", type=_PATH, required=True, help="The bundle to write, an .npz file.")
+@_reading_options
+@json_option
+def import_command(
+    validation: Path, test: Path | None, out: Path, as_json: bool, **options: Any
+) -> None:
+    """Turn a labelled table of scores into a bundle. Without TEST, it is cut in halves."""
+    from labelshift.tables.files import read_file
+    from labelshift.tables.importing import bundle_of, bundle_warnings
+    from labelshift.tables.reading import read_log, read_validation
+
+    _check_outputs([out], [validation, test or validation])
+    hints = _hints(**options)
+    readings = [read_validation(read_file(validation), replace(hints, time="") if test else hints)]
+    if test is not None:
+        readings.append(read_log(read_file(test, "test"), hints, readings[0], needs_labels=True))
+    bundle = bundle_of(out.stem, *readings)
+    write_bundle(bundle, out)
+    warnings = [
+        *(text for reading in readings for text in reading.warnings),
+        *bundle_warnings(bundle),
+    ]
+    _warn(warnings)
+    sizes = len(bundle.val_labels), len(bundle.test_labels)
+    summaries = [reading.summary() for reading in readings]
+    if as_json:
+        print_json(
+            {
+                "path": str(out),
+                "classes": list(bundle.class_names),
+                "rows": sum(sizes),
+                "accuracy": bundle.accuracy,
+                "skipped_rows": sum(reading.n_skipped for reading in readings),
+                "read": summaries,
+                "warnings": warnings,
+            }
+        )
+        return
+    print_table(("Column", "Read as"), readings[0].roles().items())
+    click.echo("\n".join(["", *summaries]))
+    click.echo(
+        f"Wrote {out}: {sizes[0]:,} validation rows, and {sizes[1]:,} test rows, "
+        f"{bundle.accuracy:.2%} right."
+    )
+
+
+@click.command("adapt", context_settings={"show_default": True})
+@click.argument("validation", type=_PATH)
+@click.argument("log", type=_PATH)
+@click.option("--out", type=_PATH, help="The corrected log: .csv, .tsv, .parquet, .jsonl or .xlsx.")
+@click.option("--report", type=_PATH, help="A standalone HTML report.")
+@click.option("--learner", default="regime", help="Or fth, window:W, flh-ftl, ogd, ogd-fd or base.")
+@click.option(
+    "--calibration", type=click.Choice(METHODS), default="bcts", help="Fitted on VALIDATION."
+)
+@click.option("--period", type=click.Choice(PERIOD_UNITS), help="[default: by the log's length]")
+@click.option(
+    "--seed", type=click.IntRange(0), default=0, help="Picks the rows behind the expected error."
+)
+@_reading_options
+@json_option
+def adapt_command(
+    validation: Path,
+    log: Path,
+    out: Path | None,
+    report: Path | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Estimate the class mix of an unlabelled LOG, test for label shift, and correct it."""
+    from labelshift.monitor import findings
+    from labelshift.monitor.analysis import Analysis, Options, analyse
+    from labelshift.tables.files import read_file
+    from labelshift.tables.reading import read_log, read_validation
+    from labelshift.tables.writing import check_format, write_chunks
+
+    _check_outputs([path for path in (out, report) if path], [validation, log])
+    check_format(out.suffix if out else ".csv")
+    chosen = Options(*(options.pop(name) for name in ("learner", "calibration", "period", "seed")))
+    hints = _hints(**options)
+    known = read_validation(read_file(validation), replace(hints, time=""))
+    logged = read_log(read_file(log, "test"), hints, known)
+    analysis: Analysis = finish(analyse(known, logged, chosen), "Correcting")
+    # Neither file takes its place until both are written.
+    with ExitStack() as outputs, progress_bar("Writing") as progress:
+        if report:
+            from labelshift.plots.monitor import report_html
+
+            outputs.enter_context(replace_whole(report)).write(report_html(analysis).encode())
+        if out:
+            check_format(out.suffix, len(logged.kept))
+            file, n_written = outputs.enter_context(replace_whole(out)), 0
+            for n_rows in write_chunks(analysis.corrected_chunks(), file, out.suffix):
+                progress((n_written := n_written + n_rows) / len(logged.kept))
+    _warn(findings.warnings(analysis))
+    if as_json:
+        print_json(findings.report(analysis))
+        return
+    click.echo(f"{known.summary()}\n{logged.summary()}\n")
+    for table in (
+        findings.class_table(analysis),
+        findings.period_table(analysis, findings.liveliest(analysis, 2)),
+    ):
+        print_table(list(table.columns), table.to_numpy().tolist(), list(table.columns[1:]))
+        click.echo()
+    for answer in findings.answers(analysis):
+        click.echo(f"{answer.question} {answer.headline}. {answer.reason}")
+    for line in (
+        findings.measured_sentence(analysis),
+        *(f"Wrote {path}." for path in (out, report) if path),
+    ):
+        if line:
+            click.echo(line)

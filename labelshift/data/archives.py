@@ -1,0 +1,77 @@
+"""Arrays from an `.npz` archive. A pickle in it is refused, never opened."""
+
+import lzma
+import tokenize
+import zipfile
+import zlib
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labelshift.errors import InputError
+
+MAX_UNPACKED_BYTES = 2 * 1024**3
+
+# What zipfile, its decompressors and NumPy's header parser raise on broken bytes.
+DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    lzma.LZMAError,
+    tokenize.TokenError,
+    EOFError,
+    MemoryError,
+    OSError,
+    OverflowError,
+    RuntimeError,
+    SyntaxError,
+    ValueError,
+)
+
+
+def read_arrays(
+    source: Path | BinaryIO, wanted: Collection[str] | None = None
+) -> dict[str, NDArray[Any]]:
+    """The wanted arrays that the archive has; by default, all."""
+    try:
+        with zipfile.ZipFile(source) as archive:
+            members = {info.filename.removesuffix(".npy"): info for info in archive.infolist()}
+            names = [name for name in members if wanted is None or name in wanted]
+            if sum(members[name].file_size for name in names) > MAX_UNPACKED_BYTES:
+                raise InputError(
+                    f"It unpacks to over {MAX_UNPACKED_BYTES // 1024**3} GB. Use fewer rows."
+                )
+            return {name: _read_array(archive, members[name], name) for name in names}
+    except InputError:
+        raise
+    except (PermissionError, IsADirectoryError, FileNotFoundError) as error:
+        raise InputError(f"{error.strerror}. Give the path of a readable .npz file.") from error
+    except DAMAGE as error:
+        raise InputError(
+            f"The file is damaged, or is not an .npz archive ({error}). "
+            "Copy or build it again; numpy.savez writes the format."
+        ) from error
+
+
+def check_version(version: NDArray[Any], readable: int) -> None:
+    """Refuse a `format_version` that this release does not read."""
+    if version.ravel().tolist() != [readable]:
+        raise InputError(
+            f"Its format_version is {version}, and this release reads version {readable}. "
+            "Upgrade labelshift."
+        )
+
+
+def _read_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo, name: str) -> NDArray[Any]:
+    with archive.open(member) as file:
+        try:
+            return np.lib.format.read_array(file, allow_pickle=False)
+        except ValueError as error:
+            if "allow_pickle" not in str(error):
+                raise
+            raise InputError(
+                f"{name} is stored as a pickle, which could run code and is never opened. "
+                "Save numbers as numbers, and text as numpy.array(text, dtype=str)."
+            ) from error

@@ -1,0 +1,95 @@
+"""An adapter's saved state: an `.npz` archive without pickles.
+
+`settings` is JSON text. The rest are the fitted constants, and under `state.` the learner's arrays.
+"""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labelshift.core.calibration import Calibration
+from labelshift.core.evidence import Evidence
+from labelshift.data.archives import check_version, read_arrays
+from labelshift.data.files import replace_whole
+from labelshift.errors import InputError
+from labelshift.learners.roster import find_entrant
+from labelshift.monitor.service import Constants, Fit, resumable_learner
+from labelshift.tables.matching import Match
+from labelshift.tables.scores import Scale
+
+FORMAT_VERSION = 1
+
+_Arrays: TypeAlias = Mapping[str, NDArray[Any]]
+
+
+def write_adapter(path: Path, fit: Fit, state: _Arrays) -> None:
+    """An earlier file at `path` stays whole if this fails."""
+    settings = {
+        "learner": fit.learner,
+        "labels": fit.labels,
+        "match": asdict(fit.match),
+        "is_named": fit.is_named,
+        "scale": asdict(fit.scale),
+        "calibration": fit.calibration.method,
+        "temperature": fit.calibration.temperature,
+    }
+    arrays: dict[str, Any] = {
+        "format_version": FORMAT_VERSION,
+        "settings": json.dumps(settings),
+        "bias": fit.calibration.bias,
+        "estimates": fit.knowledge.estimates,
+        **fit.knowledge.evidence._asdict(),
+        **{f"state.{name}": array for name, array in state.items()},
+    }
+    with replace_whole(path) as file:
+        np.savez_compressed(file, allow_pickle=False, **arrays)
+
+
+def read_adapter(path: Path) -> tuple[Fit, _Arrays]:
+    """The fit and the learner's state. Every shape is checked, since the kernels trust them."""
+    arrays = read_arrays(path)
+    if "settings" in arrays and "format_version" in arrays:
+        check_version(arrays["format_version"], FORMAT_VERSION)
+    try:
+        fit = _fit(json.loads(str(arrays["settings"])), arrays)
+        fresh = resumable_learner(fit.learner, fit.knowledge).state._asdict()
+        state = {
+            name: _checked(arrays[f"state.{name}"], array.shape) for name, array in fresh.items()
+        }
+    except (KeyError, ValueError, TypeError, AttributeError) as error:
+        raise InputError(
+            "It is not a saved adapter, or has been changed. Give a file from Adapter.save."
+        ) from error
+    return fit, state
+
+
+def _fit(settings: dict[str, Any], arrays: _Arrays) -> Fit:
+    n, match = len(settings["labels"]), settings["match"]
+    n_inverted = n * find_entrant(settings["learner"]).inverts_confusion
+    shapes = {"sharpness": (1,), "by_top_class": (n, n), "faint": (len(arrays["faint"]), n)}
+    evidence = Evidence(
+        *(_checked(arrays[name], shapes.get(name, (n,))) for name in Evidence._fields)
+    )
+    estimates = _checked(arrays["estimates"], (n_inverted, n_inverted))
+    return Fit(
+        settings["learner"],
+        tuple(settings["labels"]),
+        Match(tuple(match["classes"]), tuple(match["labels"]), tuple(match["columns"])),
+        settings["is_named"],
+        Scale(**settings["scale"]),
+        Calibration(
+            settings["calibration"], float(settings["temperature"]), _checked(arrays["bias"], (n,))
+        ),
+        Constants(evidence.source_prior, estimates, evidence),
+    )
+
+
+def _checked(array: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
+    if array.shape != shape or not np.isfinite(array).all():
+        raise ValueError("an array does not fit")
+    return array

@@ -1,0 +1,108 @@
+"""Correcting a log's predictions online, and what that is expected to gain."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from labelshift.arrays import Floats, Ints
+from labelshift.core import zero_one
+from labelshift.core.classifier import Classifier
+from labelshift.errors import InputError
+from labelshift.experiment.course import even_edges
+from labelshift.experiment.stream import spans
+from labelshift.learners.gaptron_racer import Gaptron
+from labelshift.learners.protocol import Reweighter
+from labelshift.learners.roster import Briefing, find_entrant
+from labelshift.monitor.mix import MixEstimator
+
+_VALUES_PER_BLOCK = 100_000
+_MOST_ROWS_SCORED, _SCORING_BUDGET = 20_000, 200_000_000
+
+
+def online_learner(name: str, classifier: Classifier, n_rows: int) -> Reweighter:
+    """A learner for one row a round, if it needs neither labels nor the true mix."""
+    entrant, source = find_entrant(name), classifier.source_prior
+    briefing = Briefing(
+        classifier,
+        n_rows,
+        1,
+        1.0,
+        1.0,
+        np.random.default_rng(0),
+        lambda _: source,
+        source,
+        lambda: source,
+    )
+    learner = entrant.make(briefing)
+    if not entrant.is_label_free or isinstance(learner, Gaptron):
+        raise InputError(
+            f"{name} must be told {entrant.feedback.value}, which a log does not tell. Choose "
+            "regime, fth, window:W, flh-ftl, ogd, ogd-fd or base."
+        )
+    return learner
+
+
+def reweighted(posteriors: Floats, priors: Floats, source_prior: Floats) -> Floats:
+    """g_p: the posteriors under the mix p."""
+    scores = posteriors * (priors / source_prior)
+    return scores / scores.sum(axis=-1, keepdims=True)
+
+
+@dataclass(frozen=True)
+class Gain:
+    """The expected errors under label shift, and the standard error of their difference."""
+
+    error_left_alone: float
+    error_corrected: float
+    standard_error: float
+
+    @property
+    def saved(self) -> float:
+        """What correcting takes off the error."""
+        return self.error_left_alone - self.error_corrected
+
+
+class Correction:
+    """Reweights `posteriors` in place, each row by what the learner made of the earlier ones."""
+
+    def __init__(self, classifier: Classifier, posteriors: Floats, seed: int) -> None:
+        self._classifier, self._posteriors = classifier, posteriors
+        n_scored = min(_MOST_ROWS_SCORED, _SCORING_BUDGET // classifier.n_classes**2)
+        edges = even_edges(len(posteriors), n_scored)
+        self._scored = np.random.default_rng(seed).integers(edges[:-1], edges[1:])
+        self._scored_posteriors = posteriors[self._scored]
+        self._priors = np.empty_like(self._scored_posteriors)
+
+    def run(self, learner: Reweighter) -> Iterator[float]:
+        """Yield the share done."""
+        n_rows, n_classes = self._posteriors.shape
+        for start, stop in spans(n_rows, _VALUES_PER_BLOCK // n_classes):
+            block = self._posteriors[start:stop]
+            priors = learner.advance(block[:, None])
+            block[:] = reweighted(block, priors, self._classifier.source_prior)
+            here = slice(*np.searchsorted(self._scored, [start, stop]))
+            self._priors[here] = priors[self._scored[here] - start]
+            yield stop / n_rows
+
+    def gain(self, estimator: MixEstimator, mix: Floats, class_errors: Floats) -> Gain:
+        """`class_errors` are the untouched model's on the validation rows.
+
+        A row's weights were chosen before it came, so each class's validation error under them,
+        times the row's estimated label, is an unbiased estimate of its expected error.
+        """
+        pool = self._classifier.validation
+        savings = class_errors - zero_one.class_losses(pool, self._priors)
+        by_row = np.sum(estimator.estimates(self._scored_posteriors) * savings, axis=1)
+        # Each validation row that changes sides is a chance event, as in McNemar's test.
+        variance = by_row.var() / len(by_row) + mix**2 @ (
+            np.abs(savings).mean(axis=0) / pool.counts
+        )
+        left_alone = float(mix @ class_errors)
+        return Gain(left_alone, float(np.clip(left_alone - by_row.mean(), 0, 1)), variance**0.5)
+
+
+def top_by_name(scores: Floats, class_names: tuple[str, ...]) -> Ints:
+    """The top class. Ties go by name, so that the order of the columns changes nothing."""
+    by_name = np.argsort(class_names)
+    return by_name[(scores == scores.max(axis=1, keepdims=True))[:, by_name].argmax(axis=1)]

@@ -1,0 +1,224 @@
+"""An analysis in plain words, in tables and as JSON. The words are text, never markup."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from labelshift.errors import name_classes
+from labelshift.learners.roster import find_entrant
+from labelshift.monitor.analysis import LEAST_SAVING, Analysis, Stretch
+
+VERDICTS = {
+    "consistent": "consistent",
+    "inconsistent": "not label shift",
+    "too-few-rows": "too few rows",
+}
+_FEW_ROWS = 10
+
+
+class Answer(NamedTuple):
+    """One of the three questions, its short answer, and the reason."""
+
+    question: str
+    headline: str
+    reason: str
+
+
+def answers(analysis: Analysis) -> tuple[Answer, Answer, Answer]:
+    """Has the mix moved, is it label shift, and is correcting worth it?"""
+    return (
+        Answer("Has the class mix moved?", *_moved(analysis)),
+        Answer("Is it label shift?", *_tested(analysis)),
+        Answer("Is correcting worth it?", *_advised(analysis)),
+    )
+
+
+def _moved(analysis: Analysis) -> tuple[str, str]:
+    mix, moved, unit = analysis.whole.mix, analysis.whole.moved, analysis.periods.unit
+    if analysis.is_validation_again:
+        return "No shift", "The log holds the very rows of the validation table."
+    doubt = " The test fails, so read every share as rough." * (analysis.verdict == "inconsistent")
+    if len(moved):
+        k = moved[np.abs(mix.shares - analysis.usual)[moved].argmax()]
+        others = f" {len(moved) - 1} more of the classes moved too." * (len(moved) > 1)
+        return "Yes", (
+            f"{analysis.classes[k]!r} went from {analysis.usual[k]:.1%} in validation to "
+            f"{mix.shares[k]:.1%} ({mix.low[k]:.1%} to {mix.high[k]:.1%}). Counting predictions "
+            f"would say {analysis.whole.counted[k]:.1%}.{others}{doubt}"
+        )
+    if n_moved := sum(bool(len(stretch.moved)) for stretch in analysis.judged_periods):
+        return "At times", f"Not over the whole log, but in {n_moved} of its {unit}s.{doubt}"
+    return "No shift is seen", (
+        "No share differs from the validation table's by more than chance. The widest interval "
+        f"spans {100 * np.max(mix.high - mix.low):.1f} points.{doubt}"
+    )
+
+
+def _tested(analysis: Analysis) -> tuple[str, str]:
+    whole, periods = analysis.whole, analysis.judged_periods
+    if analysis.is_one_hot:
+        return (
+            "Cannot be tested",
+            "Bare predictions fit some mix whatever has changed. Log the scores.",
+        )
+    if analysis.verdict == "too-few-rows":
+        return (
+            "Too few rows to tell",
+            "The test needs more rows of each class, in the log or in validation.",
+        )
+    p_value = whole.p_value
+    chance = (
+        "" if p_value is None else " (p < 0.001)" if p_value < 0.001 else f" (p = {p_value:.2g})"
+    )
+    if analysis.verdict == "consistent":
+        return "Consistent with it", (
+            f"The scores look like the validation table's classes in other proportions{chance}. "
+            "That is no proof: a mild change of the classes can pass."
+        )
+    n_failed = sum(stretch.verdict == "inconsistent" for stretch in periods)
+    where = [f"over the whole log{chance}"] * (whole.verdict == "inconsistent")
+    where += [f"in {n_failed} of {len(periods)} {analysis.periods.unit}s"] * bool(n_failed)
+    return "No", (
+        f"No mix of the validation table's classes explains the scores {', nor '.join(where)}. The "
+        "classes themselves have changed, or the model has."
+    )
+
+
+def _advised(analysis: Analysis) -> tuple[str, str]:
+    gain, title = analysis.gain, find_entrant(analysis.options.learner).title
+    errors = (
+        f"The expected error is {gain.error_left_alone:.1%} left alone, and "
+        f"{gain.error_corrected:.1%} corrected by {title}."
+    )
+    if analysis.is_one_hot:
+        return "Leave it alone", (
+            "The rows are one-hot, so reweighting can change no prediction. The expected error is "
+            f"{gain.error_left_alone:.1%}."
+        )
+    if analysis.verdict == "inconsistent":
+        return "Do not correct", (
+            f"Under label shift the error would go from {gain.error_left_alone:.1%} to "
+            f"{gain.error_corrected:.1%}, but without it correcting can add errors. Label some new "
+            "rows, and check the model on those."
+        )
+    if analysis.should_correct:
+        return "Yes, correct it", errors
+    if not analysis.has_moved:
+        why = "There is no shift to correct."
+    elif analysis.verdict == "too-few-rows":
+        why = "With so few rows that cannot be trusted."
+    elif gain.saved < 0:
+        why = "Correcting would cost more than it saves."
+    else:
+        why = f"The gain is within its noise, or under {100 * LEAST_SAVING:g} points."
+    return "Leave it alone", f"{errors} {why}"
+
+
+def measured_sentence(analysis: Analysis) -> str:
+    """How the log's own labels, if it has any, score the result."""
+    if (measured := analysis.measured()) is None:
+        return ""
+    return (
+        f"On the log's {measured['rows']:,} labelled rows, the error is "
+        f"{measured['error_left_alone']:.1%} left alone and {measured['error_corrected']:.1%} "
+        "corrected. Those labels were used for nothing else."
+    )
+
+
+def warnings(analysis: Analysis) -> list[str]:
+    """What the readers noticed, and the classes that the model or the rows leave in doubt."""
+    found, names = [*analysis.validation.warnings, *analysis.log.warnings], analysis.classes
+    confusion, counts = analysis.confusion, np.bincount(analysis.validation.labels)
+    if len(unpredicted := np.flatnonzero(~confusion.any(axis=0))):
+        found.append(
+            f"On the validation rows the model never predicts {name_classes(names, unpredicted)}. "
+            "The estimated share rests on its lesser scores alone."
+        )
+    # Two classes are alike if their rows are predicted alike, to within chance.
+    roots = np.sqrt(confusion)
+    distances = 8 * (1 - roots @ roots.T) / np.add.outer(1 / counts, 1 / counts)
+    is_alike = np.triu((distances < 12) & (roots @ roots.T > 0.98), k=1)
+    found += [
+        f"The model's predictions cannot tell {name_classes(names, pair)} apart. Trust the sum of "
+        "their shares more than either."
+        for pair in np.argwhere(is_alike)[:5]
+    ]
+    if len(scarce := np.flatnonzero(counts < _FEW_ROWS)):
+        found.append(
+            f"There are under {_FEW_ROWS} validation rows of {name_classes(names, scarce)}, so the "
+            "intervals are rough. Add labelled rows."
+        )
+    return list(dict.fromkeys(found))
+
+
+def class_table(analysis: Analysis) -> pd.DataFrame:
+    """The whole log's mix, as text."""
+    mix = analysis.whole.mix
+    shares = {
+        "Validation": analysis.usual,
+        "Counted": analysis.whole.counted,
+        "Estimated": mix.shares,
+    }
+    return pd.DataFrame(
+        {"Class": analysis.classes}
+        | {name: [f"{share:.1%}" for share in values] for name, values in shares.items()}
+        | {"95% interval": [f"{a:.1%} to {b:.1%}" for a, b in zip(mix.low, mix.high, strict=True)]}
+    )
+
+
+def period_table(analysis: Analysis, classes: list[int]) -> pd.DataFrame:
+    """Each period's rows and test, and these classes' shares with their intervals, as text."""
+
+    def row(name: str, stretch: Stretch | None) -> list[str]:
+        if stretch is None:
+            return [name, "0", "no rows", *[""] * len(classes)]
+        mix = stretch.mix
+        verdict = "cannot be tested" if analysis.is_one_hot else VERDICTS[stretch.verdict]
+        shares = [f"{mix.shares[k]:.1%} ({mix.low[k]:.1%} to {mix.high[k]:.1%})" for k in classes]
+        return [name, f"{mix.n_rows:,}", verdict, *shares]
+
+    header = ["Period", "Rows", "Test", *(f"Share of {analysis.classes[k]}" for k in classes)]
+    return pd.DataFrame(map(row, analysis.periods.names, analysis.by_period), columns=header)
+
+
+def liveliest(analysis: Analysis, n_classes: int = 3) -> list[int]:
+    """The classes whose shares stray furthest from the validation table's."""
+    gaps = sum(s.mix.n_rows * (s.mix.shares - analysis.usual) ** 2 for s in analysis.by_period if s)
+    return np.argsort(-np.asarray(gaps), kind="stable")[:n_classes].tolist()
+
+
+def report(analysis: Analysis) -> dict[str, Any]:
+    """The object that `labelshift adapt --json` prints."""
+
+    def figures(stretch: Stretch | None) -> dict[str, Any]:
+        if stretch is None:
+            return {"rows": 0, "verdict": "too-few-rows"} | dict.fromkeys(
+                ("prior", "interval", "counted", "p_value")
+            )
+        return {
+            "rows": stretch.mix.n_rows,
+            "prior": stretch.mix.shares.tolist(),
+            "interval": np.column_stack([stretch.mix.low, stretch.mix.high]).tolist(),
+            "counted": stretch.counted.tolist(),
+            "verdict": stretch.verdict,
+            "p_value": None if analysis.is_one_hot else stretch.p_value,
+        }
+
+    periods = zip(analysis.periods.names, analysis.by_period, strict=True)
+    return {
+        "classes": list(analysis.classes),
+        **figures(analysis.whole),
+        "verdict": analysis.verdict,
+        "validation_prior": analysis.usual.tolist(),
+        "moved": analysis.has_moved,
+        "advice": "correct" if analysis.should_correct else "leave-it-alone",
+        "error_left_alone": analysis.gain.error_left_alone,
+        "error_corrected": analysis.gain.error_corrected,
+        "measured": analysis.measured(),
+        "skipped_rows": analysis.log.n_skipped,
+        "periods": [{"period": name, **figures(stretch)} for name, stretch in periods],
+        "read": [analysis.validation.summary(), analysis.log.summary()],
+        "answers": [" ".join((a.question, f"{a.headline}.", a.reason)) for a in answers(analysis)],
+        "warnings": warnings(analysis),
+    }

@@ -1,0 +1,191 @@
+"""What an adapter fits once, and how it reads the arrays and data frames that it is handed."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from labelshift.arrays import Floats
+from labelshift.core.calibration import Calibration
+from labelshift.core.classifier import Classifier
+from labelshift.core.evidence import Evidence
+from labelshift.errors import InputError
+from labelshift.learners.protocol import Knowledge, Resumable
+from labelshift.learners.roster import find_entrant
+from labelshift.tables.hints import Hints
+from labelshift.tables.matching import Match, match_classes
+from labelshift.tables.reading import read_validation
+from labelshift.tables.scores import Scale
+from labelshift.tables.table import Table, as_texts, key, named
+
+_LABEL = "(label)"
+
+
+@dataclass(frozen=True)
+class Constants:
+    """A classifier's `Knowledge` without its rows. `estimates` is empty where none is needed."""
+
+    source_prior: Floats
+    estimates: Floats
+    evidence: Evidence
+
+
+@dataclass(frozen=True)
+class Fit:
+    """`labels` are the user's own values, one a class. `is_named` says that columns had names."""
+
+    learner: str
+    labels: tuple[Any, ...]
+    match: Match
+    is_named: bool
+    scale: Scale
+    calibration: Calibration
+    knowledge: Constants
+
+    def rows(self, scores: Any) -> tuple[Floats, bool]:
+        """Checked logits (n_rows, n_classes), and whether a single bare row was given."""
+        n_columns = len(self.match.columns)
+        if isinstance(scores, pd.Series) and n_columns > 1:
+            return self.rows(scores.to_frame().T)[0], True
+        if isinstance(scores, pd.DataFrame):
+            scores = self._columns(scores)
+        values = _array(scores, "posteriors")
+        is_single = values.ndim == (1 if n_columns > 1 else 0) and values.size > 0
+        if values.ndim < 2:
+            values = values.reshape(-1, values.size if is_single else n_columns)
+        if values.ndim != 2 or values.shape[1] != n_columns:
+            raise InputError(
+                f"posteriors has shape {np.shape(scores)}. Give one row an example and {n_columns} "
+                "columns, as for the validation rows."
+            )
+        if not np.isfinite(values).all():
+            row, column = np.argwhere(~np.isfinite(values))[0]
+            raise InputError(
+                f"posteriors[{row}, {column}] is {values[row, column]}. Scores must be finite."
+            )
+        if (strays := self.scale.strays(values)).any():
+            raise InputError(
+                f"The validation rows were {self.scale.kind}, but row {strays.argmax()} sums to "
+                f"{values[strays.argmax()].sum():.4g}. Is a column missing? Give the same kind of "
+                "scores."
+            )
+        are_logs = self.scale.kind in ("logits", "log-probabilities") and n_columns > 1
+        if (
+            are_logs
+            and len(values)
+            and values.min() >= 0
+            and np.allclose(values.sum(axis=1), 1, 0, 1e-6)
+        ):
+            raise InputError(
+                f"The validation rows were {self.scale.kind}, but these are probabilities. Give "
+                "the same kind of scores."
+            )
+        return self.scale.logits(values), is_single
+
+    def _columns(self, frame: pd.DataFrame) -> pd.DataFrame:
+        frame = named(frame, list(frame.columns))
+        if frame.empty or tuple(frame.columns) == self.match.columns:
+            return frame
+        if not self.is_named and frame.shape[1] == len(self.match.columns):
+            try:
+                match = match_classes(
+                    Table("posteriors", frame), list(frame.columns), self.match, False
+                )
+            except InputError:
+                return frame
+        else:
+            match = match_classes(
+                Table("posteriors", frame), list(frame.columns), self.match, False
+            )
+            if not match.by_name:
+                warnings.warn(
+                    "The columns could not be matched by name, and are taken in order.",
+                    stacklevel=4,
+                )
+        return frame[list(match.columns)]
+
+
+def resumable_learner(name: str, knowledge: Knowledge) -> Resumable:
+    """A learner that can run without end."""
+    if (resume := find_entrant(name).resumable) is None:
+        raise InputError(
+            f"{name} cannot run in an adapter, which has no labels and no last round. Choose "
+            "regime, fth, window:W (up to 10,000,000), flh-ftl or flh-ftl:ALPHA."
+        )
+    return resume(knowledge)
+
+
+def fit_service(
+    scores: Any, labels: Any, classes: Sequence[Any] | None, learner: str, calibration: str
+) -> Fit:
+    """Read the validation rows as a table would be read, and fit what the learner needs."""
+    is_named = isinstance(scores, pd.DataFrame) or classes is not None
+    frame = scores if isinstance(scores, pd.DataFrame) else _frame(_array(scores, "val_posteriors"))
+    given = np.asarray(labels, dtype=None if np.asarray(labels).dtype.kind in "biuf" else object)
+    if given.shape not in ((len(frame),), (len(frame), 1)) or not len(frame):
+        raise InputError(
+            f"val_labels has shape {given.shape}, for {len(frame):,} rows of val_posteriors. Give "
+            "one label a row."
+        )
+    names, positive = list(frame.columns if classes is None else classes), None
+    if classes is not None and (frame.shape[1], len(names)) == (1, 2):
+        positive, names = str(names[1]), names[1:]
+    if len(names) != frame.shape[1]:
+        raise InputError(
+            f"classes has {len(names)} entries for {frame.shape[1]} columns. Give one a column."
+        )
+    frame = named(frame.reset_index(drop=True), names).assign(**{_LABEL: given.ravel()})
+    is_bare = not isinstance(scores, pd.DataFrame)
+    hints = Hints(
+        label=_LABEL,
+        time="",
+        positive=positive,
+        scores=tuple(frame.columns[:-1]) if is_bare else None,
+    )
+    reading = read_validation(Table("val_posteriors", frame), hints)
+    for warning in reading.warnings:
+        if is_named or "wrong order" in warning:
+            warnings.warn(warning, stacklevel=3)
+    counts, match = np.bincount(reading.labels), reading.match
+    classifier = Classifier(
+        reading.logits(), reading.labels, counts / counts.sum(), match.classes, calibration
+    )
+    resumable_learner(learner, classifier)
+    estimates = (
+        classifier.estimates if find_entrant(learner).inverts_confusion else np.empty((0, 0))
+    )
+    distinct = frame[_LABEL].drop_duplicates()
+    originals = dict(zip(map(key, as_texts(distinct)), distinct.tolist(), strict=True))
+    originals |= dict(zip(as_texts(distinct), distinct.tolist(), strict=True))
+    own = [originals.get(label, originals[key(label)]) for label in match.labels]
+    return Fit(
+        learner,
+        tuple(value if isinstance(value, int | float) else str(value) for value in own),
+        replace(match, by_name=True),
+        is_named,
+        reading.scale,
+        classifier.calibration,
+        Constants(classifier.source_prior, estimates, classifier.evidence),
+    )
+
+
+def _array(values: Any, name: str) -> Floats:
+    try:
+        return np.asarray(values, dtype=float)
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise InputError(
+            f"{name} is not a table of numbers ({error}). Give an array or a data frame."
+        ) from error
+
+
+def _frame(values: Floats) -> pd.DataFrame:
+    if values.ndim not in (1, 2):
+        raise InputError(
+            f"val_posteriors has shape {values.shape}. Give one row an example and one column a "
+            "class."
+        )
+    is_one_column = values.ndim == 1 or values.shape[1] == 1
+    return pd.DataFrame(values, columns=["score"] if is_one_column else None)

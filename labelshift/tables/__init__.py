@@ -1,0 +1,1 @@
+"""Users' tables of scores: reading their files, recognising their columns, writing results."""

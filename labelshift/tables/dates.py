@@ -1,0 +1,141 @@
+"""Finding a table's column of times, and reading it without guessing."""
+
+import re
+import warnings
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from pandas.tseries.api import guess_datetime_format
+
+from labelshift.errors import InputError
+from labelshift.tables.table import SAMPLE_ROWS, Table, as_texts, key
+
+_NAMED = re.compile(
+    r"\b(date|time|timestamp|datetime|day|created|ts|when|datum|fecha)\b|\bat$"
+).search
+_COUNTED = ("time", "timestamp", "day", "week", "month", "year", "t", "step", "round", "period")
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DAY_AND_MONTH = r"^(\d{1,2})[./-](\d{1,2})[./-](?:\d{4}|\d\d)\b"
+_DATE = (
+    rf"(?i)^(?:\d{{4}}[./-]\d{{1,2}}(?:[./-]\d|$)|\d{{8}}T\d|\d{{1,2}}[./-]\d{{1,2}}[./-]\d\d"
+    rf"|.*\b{_MONTH}\b.*\d\d)"
+)
+_CLOCK = r"(?i)^\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?$"
+
+
+def find_time(table: Table, candidates: list[str]) -> str | None:
+    """A column of dates, by preference one named so; or else one that counts steps."""
+    for column in sorted(candidates, key=lambda name: not _NAMED(key(name))):
+        cells = table.frame[column].iloc[:SAMPLE_ROWS]
+        if cells.dtype.kind == "M":
+            return column
+        if table.is_numeric(column):
+            if (
+                _NAMED(key(column))
+                and _from_numbers(table.numbers(column, SAMPLE_ROWS), column).dtype.kind == "M"
+            ):
+                return column
+        elif as_texts(cells).str.match(_DATE).mean() > (0.2 if _NAMED(key(column)) else 0.9):
+            return column
+    for column in candidates:
+        if key(column) in _COUNTED and np.all(table.numbers(column, SAMPLE_ROWS) % 1 == 0):
+            return column
+    return None
+
+
+def read_times(table: Table, column: str, order: str | None) -> NDArray[Any]:
+    """Dates, in UTC where they name a zone, or numbers that give an order. NaN for neither."""
+    cells = table.frame[column]
+    if cells.dtype.kind == "M":
+        return _naive(pd.to_datetime(cells, utc=True))
+    if table.is_numeric(column):
+        return _from_numbers(table.numbers(column), column)
+    texts = as_texts(cells)
+    for other in table.columns:
+        is_clock = other != column and key(other) in ("time", "clock", "time of day")
+        if is_clock and not texts.str.contains(":").any():
+            clocks = as_texts(table.frame[other])
+            texts = texts.where(~clocks.str.match(_CLOCK) | texts.eq(""), texts + " " + clocks)
+    codes, distinct = pd.factorize(texts)
+    return _parse(pd.Series(distinct), order, f"In {table.name}, column {column!r}")[codes]
+
+
+def _parse(texts: pd.Series, order: str | None, place: str) -> NDArray[np.datetime64]:
+    dates = np.full(len(texts), np.datetime64("NaT"), "datetime64[us]")
+    is_date = texts.str.match(_DATE).to_numpy(bool)
+    leads_with_year = texts.str.match(r"\d{4}").to_numpy(bool)
+    day_first = _is_day_first(texts[is_date & ~leads_with_year], order, place)
+    for rows, is_day_first in (
+        (is_date & leads_with_year, False),
+        (is_date & ~leads_with_year, day_first),
+    ):
+        if not rows.any():
+            continue
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            usual = guess_datetime_format(texts[rows].iloc[0], dayfirst=is_day_first)
+            # The first two read a million dates at once, and the last takes them one by one.
+            for spelling in ("ISO8601", usual or "mixed", "mixed"):
+                left = rows & np.isnat(dates)
+                with suppress(ValueError, OverflowError):
+                    dates[left] = _naive(
+                        pd.to_datetime(
+                            texts[left],
+                            format=spelling,
+                            dayfirst=is_day_first,
+                            utc=True,
+                            errors="coerce",
+                        )
+                    )
+    return dates
+
+
+def _is_day_first(texts: pd.Series, order: str | None, place: str) -> bool:
+    fields = texts.str.extract(_DAY_AND_MONTH).dropna().astype(int)
+    # By the first date that can be read in one way only.
+    shown = {
+        name: texts[fields.index[fields[position] > 12]].tolist()[:1]
+        for position, name in enumerate(("day-first", "month-first"))
+    }
+    possible = [
+        name for name, other in zip(shown, reversed(shown), strict=True) if not shown[other]
+    ]
+    if not possible:
+        raise InputError(
+            f"{place} holds both {shown['day-first'][0]!r} and {shown['month-first'][0]!r}. "
+            "Write all dates in one order."
+        )
+    if order is not None and order not in possible:
+        raise InputError(
+            f"{place} holds {shown[possible[0]][0]!r}, which is not {order}. Choose {possible[0]}."
+        )
+    unclear = fields.index[fields[0] != fields[1]]
+    if order is None and len(possible) == 2 and len(unclear):
+        raise InputError(
+            f"{place} holds dates such as {texts[unclear[0]]!r}, whose day and month could be "
+            "either way round. Give the order of dates: --dates day-first, or --dates month-first."
+        )
+    return (order or possible[0]) == "day-first"
+
+
+def _from_numbers(numbers: NDArray[Any], column: str) -> NDArray[Any]:
+    """Unix times, dates such as 20240131, and under the name `date` a spreadsheet's day numbers."""
+    known = numbers[~np.isnan(numbers)]
+    low, high = np.quantile(known, [0.05, 0.95]) if len(known) else (0, 0)
+    if low > 19_000_000 and high < 22_000_000:
+        texts = pd.Series(numbers).round().astype("Int64").astype(str)
+        return _naive(pd.to_datetime(texts, format="%Y%m%d", utc=True, errors="coerce"))
+    if "date" in key(column) and low > 20_000 and high < 80_000:
+        numbers = (numbers - 25_569) * 86_400
+    elif per_second := next((u for u in (1, 1e3, 1e6, 1e9) if low / u > 3e8 and high / u < 5e9), 0):
+        numbers = numbers / per_second
+    else:
+        return numbers
+    return np.where(np.abs(numbers) < 1e10, numbers * 1e6, np.nan).round().astype("datetime64[us]")
+
+
+def _naive(dates: pd.Series) -> NDArray[np.datetime64]:
+    return dates.dt.tz_localize(None).to_numpy("datetime64[us]")

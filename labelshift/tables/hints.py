@@ -1,0 +1,34 @@
+"""What the user may say about a table, in place of the reader's guesses."""
+
+from dataclasses import dataclass
+
+KINDS = ("probabilities", "percentages", "log-probabilities", "logits")
+DATE_ORDERS = ("day-first", "month-first")
+PERIOD_UNITS = ("hour", "day", "week", "month", "quarter", "year")
+
+
+@dataclass(frozen=True)
+class Hints:
+    """None leaves a matter to the reader. An empty `label` or `time` says that there is none.
+
+    Attributes
+    ----------
+    label, time, scores
+        Names of columns.
+    kind
+        What the scores are, from `KINDS`.
+    positive
+        The class that a single score column is for.
+    date_order
+        How to read 01/02/2024, from `DATE_ORDERS`.
+    skip_bad_rows
+        Whether rows with an empty or broken cell are counted and left out, rather than refused.
+    """
+
+    label: str | None = None
+    time: str | None = None
+    scores: tuple[str, ...] | None = None
+    kind: str | None = None
+    positive: str | None = None
+    date_order: str | None = None
+    skip_bad_rows: bool = False

@@ -1,0 +1,96 @@
+"""What kind of numbers the scores are, and their conversion to logits."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from labelshift.arrays import Bools, Floats
+
+_LEAST_PROBABILITY = 1e-12
+_MOST_DECIMALS = 8
+_SAMPLE_ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class Scale:
+    """`kind` is from `hints.KINDS`. `step` is that in which probabilities were rounded, or 0."""
+
+    kind: str
+    step: float = 0.0
+
+    @property
+    def is_one_hot(self) -> bool:
+        """Whether every score is all or nothing."""
+        return self.step == 1
+
+    @property
+    def floor(self) -> float:
+        """What an exact zero stands for: half the rounding step."""
+        return max(0.0 if self.is_one_hot else self.step / 2, _LEAST_PROBABILITY)
+
+    @property
+    def description(self) -> str:
+        """The kind, in words."""
+        if self.is_one_hot:
+            return "one-hot predictions"
+        step = self.step * (100 if self.kind == "percentages" else 1)
+        return self.kind + f", rounded to {step:g}" * (self.step >= 1e-4)
+
+    def strays(self, values: Floats) -> Bools:
+        """The rows that are not of this kind."""
+        if self.kind in ("logits", "log-probabilities"):
+            return np.zeros(len(values), dtype=bool)
+        whole = 100 if self.kind == "percentages" else 1
+        outside = (values.min(axis=1) < -1e-6 * whole) | (values.max(axis=1) > 1.001 * whole)
+        if values.shape[1] == 1:
+            return outside
+        slack = 0.0 if self.is_one_hot else min(self.step * values.shape[1] / 2, 0.3)
+        return outside | (np.abs(values.sum(axis=1) / whole - 1) > max(slack, 0.02) + 1e-9)
+
+    def logits(self, values: Floats, floor: float = 0.0) -> Floats:
+        """One column is the second of two classes' score, and is expanded."""
+        if self.kind == "logits" or (self.kind == "log-probabilities" and values.shape[1] > 1):
+            # Beyond this, differences between logits overflow when they are squared.
+            logits = np.clip(values, -1e100, 1e100)
+            return np.column_stack([-logits / 2, logits / 2]) if values.shape[1] == 1 else logits
+        if self.kind == "log-probabilities":
+            shares = np.exp(np.minimum(values, 0))
+        else:
+            shares = values / (100 if self.kind == "percentages" else 1)
+        if values.shape[1] == 1:
+            shares = np.column_stack([1 - shares, shares])
+        return np.log(np.maximum(shares, max(floor, self.floor), out=shares), out=shares)
+
+
+def recognise(values: Floats, kind: str | None = None) -> Scale:
+    """Judge finite scores by most of their rows, so that one stray value changes nothing.
+
+    >>> recognise(np.array([[25.5, 74.5], [0.0, 100.0]])).description
+    'percentages, rounded to 0.1'
+    """
+    sample = values[:: max(len(values) // _SAMPLE_ROWS, 1)]
+    kind = kind or _kind(sample)
+    if kind in ("logits", "log-probabilities"):
+        return Scale(kind)
+    shares = np.clip(sample / (100 if kind == "percentages" else 1), 0, 1)
+    for decimals in range(_MOST_DECIMALS + 1):
+        # Wide enough for numbers that were rounded and then stored in single precision.
+        if np.all(np.abs(shares - shares.round(decimals)) <= 2e-7 * shares) and decimals < 7:
+            return Scale(kind, 10.0**-decimals)
+    return Scale(kind)
+
+
+def _kind(values: Floats) -> str:
+    low, high = values.min(axis=1), values.max(axis=1)
+    most = 0.5 if values.shape[1] > 1 else 0.9
+    if np.mean((low >= 0) & (high <= 1.001)) > most:
+        return "probabilities"
+    # Logits may all be positive too, but do not pile up at a sum of 100.
+    totals = np.clip(values, -1e100, 1e100).sum(axis=1)
+    if np.mean((low >= 0) & (totals <= 110)) > 0.9 and np.quantile(totals, 0.9) > 50:
+        return "percentages"
+    if np.all(high <= 1e-6) and (
+        values.shape[1] == 1 or np.allclose(np.exp(values).sum(axis=1), 1, atol=0.02)
+    ):
+        return "log-probabilities"
+    return "logits"

@@ -1,0 +1,136 @@
+"""A table as its file holds it, and its cells as text or as numbers."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from labelshift.arrays import Floats
+from labelshift.errors import InputError
+
+TEXT = pd.StringDtype("pyarrow")
+NUMBER = r"[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?"
+SAMPLE_ROWS = 2_000
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The most that a table may hold. `n_bytes` counts it unpacked."""
+
+    n_bytes: int = 1_000_000_000
+    n_rows: int = 10_000_000
+    n_cells: int = 120_000_000
+    n_columns: int = 5_000
+
+    def check_bytes(self, n_bytes: int) -> None:
+        """Refuse a file that is too large."""
+        if n_bytes > self.n_bytes:
+            raise InputError(
+                f"Unpacked, it holds more than the limit of {self.n_bytes / 1e6:,.0f} MB. "
+                "Use fewer rows, or split it."
+            )
+
+    def check_shape(self, n_rows: int, n_columns: int) -> None:
+        """Refuse a table that is too long or too wide."""
+        for size, most, what in (
+            (n_columns, self.n_columns, "columns"),
+            (n_rows, self.n_rows, "rows"),
+            (n_rows * n_columns, self.n_cells, "cells"),
+        ):
+            if size > most:
+                raise InputError(f"It has more than the limit of {most:,} {what}. Use fewer.")
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """The frame has distinct names as its columns, and the file's row numbers as its index."""
+
+    name: str
+    frame: pd.DataFrame
+    notes: tuple[str, ...] = ()
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns' names."""
+        return list(self.frame.columns)
+
+    def find(self, name: str) -> str:
+        """The column that the user means."""
+        loose = [column for column in self.columns if key(column) == key(name)]
+        if name not in self.columns and len(loose) != 1:
+            raise InputError(f"{self.name} has no column {name!r}. It has {listing(self.columns)}.")
+        return name if name in self.columns else loose[0]
+
+    def numbers(self, column: str, n_rows: int | None = None) -> Floats:
+        """A column's first rows as numbers, with NaN for a cell that is none."""
+        return as_numbers(self.frame[column].iloc[:n_rows])
+
+    def is_numeric(self, column: str) -> bool:
+        """Whether most of its first cells are numbers."""
+        return bool(np.mean(~np.isnan(self.numbers(column, SAMPLE_ROWS))) >= 0.5)
+
+    def place(self, position: int, column: str) -> str:
+        """Where a cell is, and what it holds, to begin a message."""
+        cell = as_texts(self.frame[column].iloc[position : position + 1]).iloc[0]
+        content = f"holds {cell!r:.60}" if cell else "is empty"
+        return f"In {self.name}, row {self.frame.index[position]}, column {column!r} {content}"
+
+
+def named(frame: pd.DataFrame, names: list[Any]) -> pd.DataFrame:
+    """The frame under distinct names without stray spaces. A nameless column gets a number."""
+    distinct: dict[str, None] = {}
+    for number, name in enumerate(names, start=1):
+        text = str(name).strip() or f"column {number}"
+        distinct[f"{text} (column {number})" if text in distinct else text] = None
+    return frame.set_axis(list(distinct), axis=1)
+
+
+def as_texts(cells: pd.Series) -> pd.Series:
+    """Cells as text without stray spaces. A missing one is empty."""
+    return cells.astype(TEXT).fillna("").str.strip()
+
+
+def as_numbers(cells: pd.Series) -> Floats:
+    """Either decimal sign will do. A percent sign is dropped.
+
+    >>> as_numbers(pd.Series([" 0,25", "1e-3", "12.5 %", "", "inf"])).tolist()
+    [0.25, 0.001, 12.5, nan, nan]
+    """
+    if cells.dtype.kind in "biuf":
+        return cells.to_numpy(float, na_value=np.nan)
+    texts = pa.array(cells.astype(TEXT))
+    try:
+        numbers = pc.cast(texts, pa.float64())
+    except pa.ArrowInvalid:
+        texts = pc.utf8_trim(pc.replace_substring(texts, "\N{MINUS SIGN}", "-"), " \t\xa0\u202f%'")
+        texts = pc.if_else(pc.match_substring_regex(texts, f"^{NUMBER}$"), texts, None)
+        numbers = pc.cast(pc.replace_substring(texts, ",", "."), pa.float64())
+    values = numbers.to_numpy(zero_copy_only=False)
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def key(text: str) -> str:
+    """A name without its letter case, its kind of spacing, or a whole number's decimals.
+
+    >>> key(" Ankle_boot"), key("3.0"), key("-1")
+    ('ankle boot', '3', '-1')
+    """
+    return " ".join(plain_label(text).replace("_", " ").casefold().split()) or text
+
+
+def plain_label(text: str) -> str:
+    """`3` for `3.0`, and any other text as it is."""
+    if re.fullmatch(r"[+-]?\d{1,15}[.,]0*(?:[eE]\+?0+)?|\d\.\d{1,20}[eE]\+0\d", text):
+        number = float(text.replace(",", "."))
+        return str(int(number)) if number.is_integer() else text
+    return text
+
+
+def listing(names: list[str]) -> str:
+    """Some names within a sentence."""
+    more = f" and {len(names) - 12:,} more" if len(names) > 12 else ""
+    return ", ".join(f"{name!r:.40}" for name in names[:12]) + more

@@ -1,0 +1,120 @@
+"""A log's analysis on a page: the three answers, the two charts and the downloads."""
+
+import io
+from pathlib import PurePath
+
+import streamlit as st
+
+from labelshift.monitor import findings
+from labelshift.monitor.analysis import Analysis
+from labelshift.plots.monitor import (
+    MOST_BARS,
+    overall_figure,
+    period_figure,
+    period_note,
+    report_html,
+)
+from labelshift.plots.style import PLANE_COLOURS
+from labelshift.tables.writing import write_chunks
+from labelshift.ui.charts import show_chart
+from labelshift.ui.text import literal
+from labelshift.ui.uploads import on_page
+
+
+def show_analysis(analysis: Analysis, key: str) -> None:
+    """`key` changes with the analysis."""
+    is_refuted = analysis.verdict == "inconsistent"
+    for index, (column, answer) in enumerate(
+        zip(st.columns(3), findings.answers(analysis), strict=True)
+    ):
+        with column.container(border=True, height="stretch", gap="xxsmall"):
+            st.caption(answer.question)
+            headline = (
+                f":orange[:material/warning: {answer.headline}]"
+                if index and is_refuted
+                else answer.headline
+            )
+            st.subheader(headline, anchor=False)
+            st.markdown(literal(answer.reason))
+    if measured := findings.measured_sentence(analysis):
+        st.markdown(measured)
+    for warning in findings.warnings(analysis):
+        st.warning(literal(on_page(warning)))
+    _show_downloads(analysis)
+    whole, by_period = st.columns(2)
+    with whole.container(border=True, height="stretch"):
+        st.markdown("**The whole log**")
+        show_chart(overall_figure(analysis), "Each class's share, with its interval")
+        some = f" Of {len(analysis.classes)} classes, the {MOST_BARS} that moved most."
+        st.caption(
+            "Whiskers are 95% intervals. Counting predictions is biased, because the model's "
+            f"mistakes leak between classes.{some * (len(analysis.classes) > MOST_BARS)}"
+        )
+    with by_period.container(border=True, height="stretch"):
+        st.markdown(f"**By {analysis.periods.unit}**")
+        chart, usual = st.container(), findings.liveliest(analysis)
+        st.caption(period_note(analysis))
+        classes = (
+            st.multiselect(
+                "Classes shown",
+                range(len(analysis.classes)),
+                usual,
+                analysis.classes.__getitem__,
+                key=f"classes-{key}",
+                max_selections=len(PLANE_COLOURS),
+                label_visibility="collapsed",
+            )
+            or usual
+        )
+        with chart:
+            show_chart(period_figure(analysis, classes), "The shares in each period")
+    with st.expander("The numbers", type="compact"):
+        st.dataframe(findings.class_table(analysis), hide_index=True)
+        st.dataframe(findings.period_table(analysis, classes), hide_index=True)
+    _show_method()
+
+
+def _show_downloads(analysis: Analysis) -> None:
+    def corrected() -> io.BytesIO:
+        file = io.BytesIO()
+        sum(write_chunks(analysis.corrected_chunks(), file, ".csv"))
+        return file
+
+    stem = PurePath(analysis.log.table.name).stem
+    with st.container(horizontal=True):
+        for label, make, name, is_advised in (
+            (
+                "Corrected predictions (CSV)",
+                corrected,
+                f"{stem}-adapted.csv",
+                analysis.should_correct,
+            ),
+            ("Report (HTML)", lambda: report_html(analysis), f"{stem}-report.html", False),
+        ):
+            st.download_button(
+                label,
+                make,
+                name,
+                icon=":material/download:",
+                on_click="ignore",
+                type="primary" if is_advised else "secondary",
+            )
+
+
+def _show_method() -> None:
+    with st.expander("The formulas", type="compact"):
+        st.latex(
+            r"\frac1n \sum_{x \in \text{log}} g(x) = "
+            r"\sum_k q[k] \; \mathbb{E}[\,g(x) \mid \text{class } k\,]"
+        )
+        st.write(
+            "The mix $q$ solves this. Here $g$ is the calibrated posterior under a first estimate "
+            "by EM, and the class means come from the validation table. The intervals carry the "
+            "noise of both sides."
+        )
+        st.latex(r"\min_q \; (h - Hq)^\top \Sigma^{-1} (h - Hq) \;\sim\; \chi^2")
+        st.write(
+            "The test sorts rows by predicted class and confidence. Under label shift, the log's "
+            "histogram $h$ is a mixture of the classes' histograms $H$. Over the whole log and all "
+            "its periods, a false alarm has a chance of about 5%."
+        )

@@ -1,0 +1,155 @@
+"""A visitor's two tables. They live in that visitor's session, and are never written to disk."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from labelshift.errors import InputError
+from labelshift.tables.files import FORMATS, read_bytes
+from labelshift.tables.hints import DATE_ORDERS, KINDS, Hints
+from labelshift.tables.reading import Reading, read_log, read_validation
+from labelshift.tables.table import Limits, Table
+from labelshift.ui import state, widgets
+from labelshift.ui.text import literal
+
+MAX_UPLOAD_MB = 200
+LIMITS = Limits(n_bytes=MAX_UPLOAD_MB * 1024**2, n_rows=2_000_000, n_cells=25_000_000)
+
+_AUTOMATIC, _NONE = "\0automatic", ""
+# The readers' messages name the command's flags, which are controls here.
+_CONTROLS = {
+    "--dates day-first, or --dates month-first": "choose it under Day and month",
+    "--skip-bad-rows": "Skip broken rows",
+    "--kind logits": "The scores are",
+    "--label": "Label column",
+    "--scores": "Score columns",
+    "--positive": "Positive class",
+    "--time": "Time column",
+}
+
+
+@dataclass
+class Slot:
+    """One file: its table or what is wrong with it, and the visitor's corrections."""
+
+    name: str = ""
+    table: Table | None = None
+    problem: str = ""
+    hints: Hints = field(default_factory=Hints)
+    revision: int = 0
+    _read_as: object = None
+    _outcome: Reading | str = ""
+
+    def fill(self, name: str, data: bytes, part: str) -> None:
+        """Take a new file, and forget what was said of the last."""
+        table, problem = None, ""
+        try:
+            table = read_bytes(data, name, part, LIMITS)
+        except InputError as error:
+            problem = str(error)
+        self.name, self.table, self.problem = name, table, problem
+        self.hints, self.revision = Hints(), self.revision + 1
+
+    def read(self, validation: Reading | None = None) -> Reading | str:
+        """The reading, or why there is none. With a validation table's, this one is a log."""
+        if self.table is None:
+            return self.problem
+        if self._read_as != (wanted := (self.table, self.hints, validation)):
+            try:
+                self._outcome = (
+                    read_log(self.table, self.hints, validation)
+                    if validation
+                    else read_validation(self.table, replace(self.hints, time=""))
+                )
+            except InputError as error:
+                self._outcome = on_page(str(error))
+            self._read_as = wanted
+        return self._outcome
+
+
+def on_page(message: str) -> str:
+    """A reader's message, with the page's controls in place of the command's flags."""
+    for flag, control in _CONTROLS.items():
+        message = message.replace(flag, control if "," in flag else f"“{control}”")
+    return message
+
+
+def show_uploader(part: str, label: str, hint: str) -> Slot:
+    """A drop zone. Its file outlasts a visit to another page, which the zone itself does not."""
+    slot: Slot = st.session_state.setdefault(f"slot-{part}", Slot())
+
+    def clear() -> None:
+        st.session_state[f"slot-{part}"] = Slot(revision=slot.revision + 1)
+
+    file = st.file_uploader(
+        label,
+        key=f"file-{part}",
+        help=f"{hint} As {FORMATS}.",
+        max_upload_size=MAX_UPLOAD_MB,
+        on_change=lambda: None if st.session_state[f"file-{part}"] else clear(),
+    )
+    if file is not None and st.session_state.get(f"taken-{part}") != file.file_id:
+        with st.spinner("Reading"):
+            slot.fill(file.name, file.getvalue(), part)
+        st.session_state[f"taken-{part}"] = file.file_id
+    if file is None and slot.name:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.caption(f"Using {literal(slot.name)}", width="content")
+            st.button("Remove", key=f"remove-{part}", size="small", on_click=clear)
+    return slot
+
+
+def show_reading(slot: Slot, outcome: Reading | str, is_log: bool) -> None:
+    """What each column was taken for, and the controls that overrule it."""
+    if slot.table is None:
+        return
+    columns, hints = slot.table.columns, slot.hints
+
+    def tied(name: str, value: Any) -> dict[str, Any]:
+        def apply(new: Any) -> None:
+            new = (tuple(new) or None) if name == "scores" else None if new == _AUTOMATIC else new
+            slot.hints = replace(slot.hints, **{name: new})
+
+        return state.widget(f"hint-{is_log}-{slot.revision}-{name}", value, apply)
+
+    def choose(label: str, name: str, options: list[str]) -> None:
+        value = getattr(hints, name)
+        widgets.selectbox(
+            label,
+            list(dict.fromkeys([_AUTOMATIC, *options, *[value] * (value is not None)])),
+            format_func=lambda option: {_AUTOMATIC: "(automatic)", _NONE: "(none)"}.get(
+                option, option
+            ),
+            width=200,
+            **tied(name, _AUTOMATIC if value is None else value),
+        )
+
+    first = slot.table.frame.head(3).astype(str).T
+    preview = pd.DataFrame(
+        {"Column": columns, "First rows": first.agg(lambda row: " · ".join(row.fillna("")), axis=1)}
+    )
+    if isinstance(outcome, Reading):
+        st.caption(literal(outcome.summary()))
+        preview.insert(1, "Read as", list(outcome.roles().values()))
+    st.dataframe(preview, hide_index=True, height=min(38 + 35 * len(columns), 250))
+    with st.container(horizontal=True):
+        choose("Label column", "label", [_NONE] * is_log + columns)
+        choose("The scores are", "kind", list(KINDS))
+        if is_log:
+            choose("Time column", "time", [_NONE, *columns])
+            choose("Day and month", "date_order", list(DATE_ORDERS))
+        elif hints.positive or (isinstance(outcome, Reading) and len(outcome.match.columns) == 1):
+            choose(
+                "Positive class",
+                "positive",
+                sorted(outcome.classes) if isinstance(outcome, Reading) else [],
+            )
+    widgets.multiselect(
+        "Score columns",
+        columns,
+        placeholder="(automatic)",
+        **tied("scores", list(hints.scores or ())),
+    )
+    st.toggle("Skip broken rows", **tied("skip_bad_rows", hints.skip_bad_rows))

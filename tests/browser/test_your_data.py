@@ -1,0 +1,50 @@
+import pandas as pd
+from playwright.sync_api import expect
+
+from benchmarks.browser import finished_run
+from tests.user_tables import tables
+
+NAMES = ["<b>x</b>", "*chèvre*", "$5"]
+
+
+def upload(page, index, name, data):
+    file = {"name": name, "mimeType": "text/csv", "buffer": data}
+    page.locator("input[type=file]").nth(index).set_input_files(file)
+
+
+def test_two_messy_files_come_back_corrected_and_stay_private(visit, address, adapt):
+    validation, log = tables(NAMES)
+    log = log[:300]
+    expected = adapt(validation, log)["table"]
+    messy = log.assign(date=pd.to_datetime(log.date).dt.strftime("%d/%m/%Y")).iloc[:, ::-1]
+    page = visit(f"{address}/your-data")
+    expect(page.get_by_text("Yes, correct it")).to_be_visible()
+    upload(
+        page,
+        0,
+        "val.csv",
+        ("Scores;;\r\n\r\n" + validation.to_csv(sep=";", decimal=",")).encode("latin-1"),
+    )
+    expect(page.get_by_text("Add a log")).to_be_visible()
+    upload(page, 1, "log.txt", messy.to_csv(sep="\t", index=False).encode("utf-16"))
+    expect(page.get_by_text("either way round")).to_be_visible()
+    page.get_by_role("combobox", name="Day and month").click()
+    page.get_by_role("option", name="day-first").click()
+    expect(page.get_by_text("'<b>x</b>' went from")).to_be_visible()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Corrected predictions").click()
+    corrected = pd.read_csv(download.value.path(), dtype=str)
+    assert corrected.id.tolist() == log.id.tolist()
+    assert corrected.adapted_label.tolist() == expected.adapted_label.tolist()
+
+    page.get_by_role("button", name="Use this model on every page").click()
+    expect(page.get_by_role("heading", name="val.csv · Your model")).to_be_visible()
+    page.get_by_role("link", name="Race").first.click()
+    finished_run(page)
+    page.get_by_role("button", name="Share").click()
+    expect(page.get_by_text("which no link carries")).to_be_visible()
+    stranger = visit(page.evaluate("location.href"))
+    expect(stranger.get_by_text("It needs a table that was uploaded")).to_be_visible()
+    stranger.get_by_role("combobox", name="Dataset").click()
+    expect(stranger.get_by_role("option", name="Letter")).to_be_visible()
+    expect(stranger.get_by_role("option", name="val.csv")).to_have_count(0)

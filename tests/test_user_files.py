@@ -1,0 +1,381 @@
+"""The files that users bring, and the right result for each."""
+
+import gzip
+import io
+import json
+import pickle
+import zipfile
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import labelshift as ls
+from labelshift.tables.files import read_bytes
+from labelshift.tables.table import Limits
+from tests.user_tables import NAMES, tables
+
+VALIDATION, LOG = tables()
+SCORES = [f"p_{name}" for name in NAMES]
+
+
+def assert_same(result, clean, names=NAMES, atol=1e-6):
+    assert not isinstance(result, str), result
+    order = [[name.casefold() for name in result["classes"]].index(n.casefold()) for n in names]
+    assert_allclose(np.array(result["prior"])[order], clean["prior"], atol=atol)
+    assert_allclose(np.array(result["interval"])[order], clean["interval"], atol=atol)
+    assert [p["rows"] for p in result["periods"]] == [p["rows"] for p in clean["periods"]]
+    adapted = result["table"][f"adapted_{result['classes'][order[0]]}"].astype(float)
+    assert_allclose(adapted, clean["table"]["adapted_cat"].astype(float), atol=100 * atol)
+
+
+@pytest.fixture
+def clean(adapt):
+    return adapt(VALIDATION, LOG)
+
+
+def with_scores(change):
+    return [table.assign(**change(table[SCORES])) for table in (VALIDATION, LOG)]
+
+
+def csv(table, encoding="utf-8", **options):
+    return table.to_csv(**{"index": False} | options).encode(encoding)
+
+
+def saved(write):
+    write(file := io.BytesIO())
+    return file.getvalue()
+
+
+def as_npz(table):
+    others = {name: table[name].to_numpy(str) for name in table if name not in SCORES}
+    return saved(lambda file: np.savez(file, probs=table[SCORES], class_names=NAMES, **others))
+
+
+def nested(table):
+    rows = table.rename(columns=lambda name: name.removeprefix("p_")).to_dict("records")
+    return "\n".join(
+        json.dumps({"scores": {n: row.pop(n) for n in NAMES}} | row) for row in rows
+    ).encode()
+
+
+SAVINGS = {
+    "semicolons": lambda t: csv(t, sep=";"),
+    "decimal commas": lambda t: csv(t, sep=";", decimal=","),
+    "quoted decimal commas": lambda t: csv(t, decimal=","),
+    "tabs": lambda t: csv(t, sep="\t"),
+    "spaces": lambda t: csv(t, sep=" "),
+    "bom": lambda t: csv(t, "utf-8-sig"),
+    "utf-16": lambda t: csv(t, "utf-16", sep="\t"),
+    "latin-1": lambda t: csv(t, "latin-1"),
+    "crlf": lambda t: csv(t, lineterminator="\r\n"),
+    "empty rows": lambda t: b"\n" + csv(t).replace(b"\n", b"\n\n,,,\n", 5) + b"\n \n",
+    "title": lambda t: b"Model scores, March\nExported:,2024\n\n" + csv(t),
+    "padded title": lambda t: b"Scores;;;\n;;;\n" + csv(t, sep=";"),
+    "stray spaces": lambda t: csv(t).replace(b",", b" , "),
+    "capitals": lambda t: csv(t).decode().upper().encode(),
+    "index": lambda t: csv(t, index=True),
+    "row names of R": lambda t: csv(t, index=True, index_label=False),
+    "joined files": lambda t: csv(t[:200]) + csv(t[200:]),
+    "gzip": lambda t: gzip.compress(csv(t)),
+    "xlsx": lambda t: saved(lambda file: t.to_excel(file, index=False, startrow=2, startcol=1)),
+    "parquet": lambda t: saved(t.to_parquet),
+    "json lines": lambda t: t.to_json(orient="records", lines=True).encode(),
+    "nested json lines": nested,
+    "npz": as_npz,
+}
+
+
+@pytest.mark.parametrize("saving", SAVINGS)
+def test_any_way_of_saving_gives_the_clean_result(saving, adapt, clean):
+    result = adapt(SAVINGS[saving](VALIDATION), SAVINGS[saving](LOG))
+    assert_same(result, clean)
+    assert (
+        result["table"].filter(regex="(?i)^id$").squeeze().str.strip().tolist() == LOG.id.tolist()
+    )
+
+
+def test_the_clean_result(clean):
+    assert (clean["classes"], clean["rows"], clean["verdict"]) == (NAMES, 600, "consistent")
+    assert all(
+        low < true < high
+        for true, (low, high) in zip((0.7, 0.2, 0.1), clean["interval"], strict=True)
+    )
+    assert list(clean["table"]) == [*LOG, "adapted_label", *(f"adapted_{name}" for name in NAMES)]
+    assert (clean["advice"], clean["warnings"]) == ("correct", [])
+
+
+@pytest.mark.parametrize("pattern", ["{}", "prob_{}", "logit_{}", "P({})", "{}_score"])
+def test_columns_are_matched_by_name_in_any_order(pattern, adapt, clean):
+    names = {f"p_{name}": pattern.format(name) for name in NAMES}
+    assert_same(adapt(VALIDATION.rename(columns=names).iloc[:, ::-1], LOG), clean)
+    assert_same(adapt(VALIDATION, LOG.rename(columns=names).iloc[:, ::-1]), clean)
+
+
+def test_other_numeric_columns_pass_through(adapt, clean):
+    extras = [
+        t.assign(p_max=t[SCORES].max(axis=1), age=np.arange(len(t)) / 7, predicted="cat")
+        for t in (VALIDATION, LOG)
+    ]
+    assert_same(adapt(*extras), clean)
+
+
+@pytest.mark.parametrize(
+    ("labels", "columns"),
+    [
+        ([1, 2, 3], "p1 p2 p3"),
+        ([1, 2, 3], "p0 p1 p2"),
+        ([0.0, 1.0, 2.0], "0 1 2"),
+        ([1.0, 2.0, 3.0], "s_1 s_2 s_3"),
+    ],
+)
+def test_numbered_labels_are_read_as_meant(labels, columns, adapt, clean):
+    names = dict(zip(SCORES, columns.split(), strict=True))
+    numbered = VALIDATION.assign(label=VALIDATION.label.map(dict(zip(NAMES, labels, strict=True))))
+    result = adapt(numbered.rename(columns=names), LOG.rename(columns=names))
+    assert_same(result, clean, [str(int(label)) for label in labels])
+
+
+def test_classes_called_na_and_none(adapt, clean):
+    assert_same(adapt(*tables(["NA", "None", "null"])), clean, ["NA", "None", "null"])
+
+
+def test_a_better_permutation_is_pointed_out(adapt):
+    names = dict(zip(SCORES, ["b", "c", "a"], strict=True))
+    result = adapt(*(t.rename(columns=names).sort_index(axis=1) for t in (VALIDATION, LOG)))
+    assert "could not be matched by name" in result["warnings"][0]
+    assert "a permutation of the columns" in result["warnings"][0]
+    assert "'b' fits 'cat'" in result["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    ("names", "column"),
+    [(["ham", "spam"], "p_spam"), (["0", "1"], "score"), (["spam", "ham"], "score")],
+)
+def test_one_score_column_is_expanded(names, column, adapt):
+    both = tables(names, mix=(0.8, 0.2))
+    one = [t.drop(columns=f"p_{names[0]}").rename(columns={f"p_{names[1]}": column}) for t in both]
+    result, expected = adapt(*one), adapt(*both)
+    assert f"the positive class {names[1]!r}" in result["read"][0]
+    assert result["classes"] == names
+    assert_allclose(result["prior"], expected["prior"], atol=1e-4)
+    assert adapt(one[0], csv(one[1][[column]], sep=";", decimal=","))["prior"] == result["prior"]
+
+
+@pytest.mark.parametrize(
+    ("change", "kind"),
+    [
+        (lambda p: np.log(p) + 3, "logits"),
+        (lambda p: 1e4 * np.log(p) + 1e6, "logits"),
+        (np.log, "log-probabilities"),
+        (lambda p: 100 * p, "percentages"),
+        (lambda p: p.map("{:.5%}".format), "percentages"),
+    ],
+)
+def test_the_kind_of_scores_is_recognised_and_stated(change, kind, adapt, clean):
+    result = adapt(*with_scores(change))
+    assert_same(result, clean, atol=2e-4)
+    assert all(f"; {kind} in" in line for line in result["read"])
+
+
+def test_rounded_probabilities_with_exact_zeros(adapt, clean):
+    validation, log = with_scores(lambda p: p.round(2))
+    assert (validation[SCORES] == 0).any(axis=None)
+    for result in (adapt(validation, log), adapt(VALIDATION, log)):
+        assert_allclose(result["prior"], clean["prior"], atol=0.01)
+        assert result["verdict"] == "consistent"
+
+
+def test_one_hot_rows_give_a_mix_and_change_no_prediction(adapt):
+    validation, log = with_scores(lambda p: p.eq(p.max(axis=1), axis=0).astype(int))
+    result = adapt(validation, log)
+    confusion = validation.groupby("label")[SCORES].mean().to_numpy()
+    assert_allclose(result["prior"], np.linalg.solve(confusion.T, log[SCORES].mean()), atol=1e-6)
+    assert "reweighting can change no prediction" in result["answers"][2]
+    assert result["table"].adapted_label.tolist() == log[SCORES].idxmax(axis=1).str[2:].tolist()
+
+
+@pytest.mark.parametrize("scale", [1, 100])
+def test_rows_that_do_not_sum_to_one_are_refused(scale, adapt):
+    validation, log = (t.drop(columns="p_dog") for t in with_scores(lambda p: scale * p))
+    assert "Is a column missing?" in adapt(
+        validation[validation.label != "dog"], log, "--skip-bad-rows"
+    )
+
+
+@pytest.mark.parametrize("cell", ["", "inf", "NaN", "oops", "-1"])
+def test_a_broken_score_is_refused_or_skipped(cell, adapt):
+    log = LOG.astype({"p_dog": object})
+    log.loc[40, "p_dog"] = cell
+    refusal = adapt(VALIDATION, b"A title\n\n" + csv(log))
+    assert all(part in refusal for part in ("log.csv", "row 44", "--skip-bad-rows"))
+    assert "column 'p_dog'" in refusal or cell == "-1"
+    result = adapt(VALIDATION, log, "--skip-bad-rows")
+    assert (result["rows"], result["skipped_rows"]) == (599, 1)
+    assert result["table"].adapted_label.eq("").tolist() == [row == 40 for row in range(600)]
+    assert result["prior"] == adapt(VALIDATION, LOG.drop(index=40))["prior"]
+
+
+@pytest.mark.parametrize("change", [lambda p: p, np.log])
+@pytest.mark.parametrize("prefix", ["p_", ""])
+def test_a_class_without_rows_or_without_a_column_is_refused_by_name(change, prefix, adapt):
+    validation, log = (
+        t.rename(columns=lambda c: c.replace("p_", prefix)) for t in with_scores(change)
+    )
+    assert f"'{prefix}dog', but no row with that label" in adapt(
+        validation[validation.label != "dog"], log
+    )
+    assert "class 'dog', but no score column" in adapt(validation.drop(columns=f"{prefix}dog"), log)
+    assert "no score column for class 'dog'" in adapt(validation, log.drop(columns=f"{prefix}dog"))
+
+
+def test_a_class_that_is_never_predicted_is_named(adapt):
+    made = with_scores(lambda p: np.log(p) - [0, 0, 50])
+    assert "never predicts class 'dog'" in adapt(*made)["warnings"][0]
+    assert "never predicts class 'dog'" in adapt(*made, "--learner", "fth", "--calibration", "none")
+
+
+def test_two_classes_that_cannot_be_told_apart_are_named(adapt):
+    made = with_scores(lambda p: p.assign(**dict.fromkeys(SCORES[1:], p[SCORES[1:]].mean(axis=1))))
+    result = adapt(*made)
+    assert any(
+        "cannot tell classes 'chèvre' and 'dog' apart" in text for text in result["warnings"]
+    )
+    assert result["interval"][0][0] < 0.7 < result["interval"][0][1] < 0.8
+    assert result["interval"][2][1] - result["interval"][2][0] > 0.25
+    assert "singular" in adapt(*made, "--learner", "fth")
+
+
+@pytest.mark.parametrize("n_rows", [1, 100])
+def test_a_log_with_one_predicted_class(n_rows, adapt):
+    result = adapt(VALIDATION, LOG[LOG.p_cat > 0.9][:n_rows])
+    assert result["prior"][0] > 0.95
+    for part in (result, *(period for period in result["periods"] if period["rows"])):
+        assert all(high - low > 0.01 for low, high in part["interval"])
+
+
+def test_rows_are_processed_in_time_order_and_written_in_the_files(adapt, clean):
+    backwards = LOG.sort_values("date", ascending=False, kind="stable")
+    table = adapt(VALIDATION, backwards)["table"]
+    assert table.id.tolist() == backwards.id.tolist()
+    assert table.sort_values("id").adapted_cat.tolist() == clean["table"].adapted_cat.tolist()
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        lambda d: d.dt.strftime("%d.%m.%Y"),
+        lambda d: d.dt.strftime("%m/%d/%y %I:%M %p"),
+        lambda d: d.dt.strftime("%d %b %Y"),
+        lambda d: d.dt.strftime("%B %d, %Y"),
+        lambda d: d.dt.strftime("%Y%m%d"),
+        lambda d: d.dt.strftime("%Y/%m/%d").where(d.index % 2 == 0, d.dt.strftime("%d-%m-%Y")),
+        lambda d: d.astype("datetime64[ms]").astype("int64"),
+        lambda d: [
+            t.tz_localize("UTC").tz_convert(f"Etc/GMT+{i % 9}").isoformat() for i, t in d.items()
+        ],
+    ],
+)
+def test_other_spellings_of_dates(spell, adapt, clean):
+    result = adapt(VALIDATION, LOG.assign(date=spell(pd.to_datetime(LOG.date))))
+    assert_same(result, clean)
+    assert result["periods"][0]["period"] == "2024-03-08"
+
+
+def test_ambiguous_dates_are_asked_about(adapt):
+    log = LOG[:300].assign(date=pd.to_datetime(LOG.date).dt.strftime("%d/%m/%Y"))
+    assert "--dates day-first" in adapt(VALIDATION, log)
+    assert adapt(VALIDATION, log, "--dates", "day-first")["periods"][0]["period"] == "2024-03-08"
+    assert adapt(VALIDATION, log, "--dates", "month-first")["periods"][0]["period"] == "2024-08"
+    log.loc[:1, "date"] = ["13/03/2024", "03/13/2024"]
+    assert "holds both '13/03/2024' and '03/13/2024'" in adapt(VALIDATION, log)
+
+
+def test_periods_show_their_rows_and_gaps_stay_gaps(adapt):
+    periods = adapt(VALIDATION, LOG.drop(index=range(63, 180)))["periods"]
+    assert [period["rows"] for period in periods[:4]] == [60, 3, 0, 60]
+    assert [period["verdict"] for period in periods[:2]] == ["consistent", "too-few-rows"]
+    assert periods[2]["prior"] is None
+
+
+def test_the_validation_file_as_the_log_is_left_alone(adapt):
+    by_class = VALIDATION.sort_values("label").assign(
+        date=np.repeat(["2024-01-01", "2024-01-02"], 450)
+    )
+    for table in (VALIDATION, by_class):
+        result = adapt(table, table)
+        assert (result["moved"], result["advice"], result["verdict"]) == (
+            False,
+            "leave-it-alone",
+            "consistent",
+        )
+        assert_allclose(result["prior"], result["validation_prior"])
+
+
+def test_the_logs_labels_only_score_the_result(adapt, clean):
+    labels = np.where(np.arange(600) % 3, "", LOG.attrs["labels"])
+    result = adapt(VALIDATION, LOG.assign(label=labels))
+    assert_same(result, clean, atol=0)
+    wrong = (clean["table"].adapted_label != labels)[::3]
+    assert (result["measured"]["rows"], result["measured"]["error_corrected"]) == (
+        200,
+        wrong.mean(),
+    )
+
+
+def test_class_names_stay_text(adapt, cli, tmp_path):
+    names = ["<b>x</b>", "*a*", "$5", "=1+1"]
+    result = adapt(*tables(names, mix=(0.6, 0.1, 0.1, 0.2)), "--report", tmp_path / "report.html")
+    assert result["classes"] == names
+    assert set(result["table"].adapted_label) == {*names[:3], "'=1+1"}
+    report = (tmp_path / "report.html").read_text().partition("</h1>")[2]
+    assert "&lt;b&gt;x" in report
+    assert "<b>x" not in report
+    assert "\\u003cb\\u003ex" not in report
+    cli("adapt", tmp_path / "val.csv", tmp_path / "log.csv", "--out", tmp_path / "out.xlsx")
+    cells = [c for row in openpyxl.load_workbook(tmp_path / "out.xlsx").active for c in row]
+    assert {cell.data_type for cell in cells if cell.value == "=1+1"} == {"s"}
+
+
+def zipped(name, data):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(name, data)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (pickle.dumps(LOG), "a pickle"),
+        (saved(lambda file: np.savez(file, scores=np.array([{}]))), "a pickle"),
+        (b"\x89PNG\r\n\x1a\n" + bytes(50), "an image"),
+        (zipped("xl/workbook.xml", bytes(2_000_000)), "limit of 1 MB"),
+        (gzip.compress(bytes(2_000_000)), "limit of 1 MB"),
+        (saved(pd.DataFrame({"a": ["x" * 10_000] * 500}).to_parquet), "limit of 1 MB"),
+        (b"a,b\n" + b"1,2\n" * 2_000, "limit of 1,000 rows"),
+        (bytes(range(256)) * 9, "not a table"),
+        (b"", "empty"),
+        (b"a,b\n", "no rows"),
+        (b"a,b\n1,2\n1,2,3\n", "Row 3 has more cells"),
+        (b'{"a": 1}\n{"a"\n', "Line 2 is not JSON"),
+        (saved(LOG.to_parquet)[:-20], "damaged"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_what_is_no_table_is_refused(data, message):
+    with pytest.raises(ls.InputError, match=message):
+        read_bytes(data, "file", "val", Limits(n_bytes=1_000_000, n_rows=1_000))
+
+
+def test_too_many_classes_are_refused(adapt):
+    assert "2 to 1,000 classes" in adapt(pd.DataFrame({"label": range(1_001), "p": 0.5}), LOG)
+
+
+def test_the_user_can_overrule_the_reader(adapt, clean):
+    validation = VALIDATION.rename(columns={"label": "art"}).assign(label="x")
+    assert "--label" in adapt(validation, LOG)
+    result = adapt(validation, LOG, "--label", "ART", "--time", "", "--scores", ",".join(SCORES))
+    assert (result["prior"], len(result["periods"])) == (clean["prior"], 1)
+    assert "; logits in" in adapt(VALIDATION, LOG, "--kind", "logits")["read"][0]
