@@ -25,7 +25,7 @@ benchmark: .venv/.test
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --editable .
 	@echo "Compiling the kernels, once..."
-	@$(BIN)/labelshift race gaussian-mixture/exact --rounds 100 --learners fth,ogd,ogd-fd,gaptron > /dev/null
+	@$(BIN)/python -c 'from labelshift.warming import compile_kernels; compile_kernels()'
 	touch $@
 
 # One marker for each extra of pyproject.toml.

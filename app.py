@@ -9,6 +9,7 @@ from labelshift.ui import address, state, web
 from labelshift.ui.downloads import show_download
 from labelshift.ui.pickers import show_pickers
 from labelshift.ui.text import show_error
+from labelshift.warming import compile_behind
 
 ROOT = Path(__file__).resolve().parent
 
@@ -55,6 +56,7 @@ def main() -> None:
             page.run()
     except InputError as error:
         show_error(error)
+    compile_behind()
 
 
 # A callable entry point stops Streamlit from running a file of `pages/` alone on a cold deep link.

@@ -43,20 +43,29 @@ def launch() -> Iterator["Browser"]:
 
 
 @contextmanager
-def serve(home: str | None = None) -> Iterator[str]:
+def serve() -> Iterator[str]:
     """Start a cold server, without the user's own bundles, and yield its address."""
+    with server_process() as (address, _):
+        yield address
+
+
+@contextmanager
+def server_process(
+    command: Sequence[str] = (sys.executable, "-m", "labelshift", "app", "--port"),
+) -> Iterator[tuple[str, int]]:
+    """The same with its process id, for a command that takes the port as its last word."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     with tempfile.TemporaryDirectory() as empty:
+        settings = {"LABELSHIFT_HOME": empty, "LABELSHIFT_MIRROR": empty}
         server = subprocess.Popen(
-            [sys.executable, "-m", "labelshift", "app", "--port", str(port)],
-            env=os.environ
-            | {"STREAMLIT_SERVER_HEADLESS": "true", "LABELSHIFT_HOME": home or empty},
+            [*command, str(port)],
+            env=os.environ | settings | {"STREAMLIT_SERVER_HEADLESS": "true"},
             stdout=subprocess.DEVNULL,
         )
         try:
             _wait_for_port(server, port)
-            yield f"http://127.0.0.1:{port}"
+            yield f"http://127.0.0.1:{port}", server.pid
         finally:
             server.kill()
             server.wait()

@@ -1,9 +1,11 @@
 """How quickly the default race answers a stroke, and how smoothly it plays."""
 
 import statistics
+import time
+from contextlib import ExitStack
 from dataclasses import dataclass
 
-from benchmarks.browser import finished_run, launch, serve, stroke
+from benchmarks.browser import PATIENCE_MS, finished_run, launch, serve, stroke
 
 _N_STROKES = 5
 
@@ -47,8 +49,9 @@ _WATCH_FRAMES = """player => new Promise((resolve) => {
 
 @dataclass(frozen=True)
 class Live:
-    """Median seconds over several strokes on a warm server, and three seconds of playback."""
+    """The seconds from starting the server, medians over several strokes, and playback."""
 
+    first_chart: float
     first_curves: float
     all_drawn: float
     frame_rate: float
@@ -57,8 +60,12 @@ class Live:
 
 def measure_live() -> Live:
     """Drive the Race page in Chromium."""
-    with serve() as address, launch() as browser:
+    with launch() as browser, ExitStack() as running:
         page = browser.new_page(viewport={"width": 1440, "height": 900})
+        began = time.perf_counter()
+        page.goto(address := running.enter_context(serve()))
+        page.locator(".js-plotly-plot .barlayer path").first.wait_for(timeout=PATIENCE_MS)
+        first_chart = time.perf_counter() - began
         page.goto(f"{address}/race")
         run, player, times = finished_run(page), page.locator(".player"), []
         for index in range(_N_STROKES):
@@ -72,4 +79,4 @@ def measure_live() -> Live:
         page.wait_for_timeout(1500)
         frame_rate, blank_frames = player.evaluate(_WATCH_FRAMES)
     first_curves, all_drawn = (statistics.median(column) for column in zip(*times, strict=True))
-    return Live(first_curves, all_drawn, frame_rate, blank_frames)
+    return Live(first_chart, first_curves, all_drawn, frame_rate, blank_frames)

@@ -3,11 +3,8 @@
 Coverage runs on every real bundle on this machine.
 """
 
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +12,7 @@ import pandas as pd
 from scipy.special import softmax
 
 import labelshift as ls
+from benchmarks.scaling import run_command
 from labelshift.arrays import Floats, Ints
 from labelshift.data.catalog import bundle_paths
 from labelshift.monitor.analysis import Analysis, Options, analyse
@@ -80,12 +78,7 @@ def size() -> bool:
                 log = scores(rng.choice(bundle.test_logits, len(seconds))).set_axis(seconds)
                 log["date"] = np.datetime64("2025-01-01T00:00:00") + 7 * seconds
                 log.to_csv(second, index_label="id", mode="a" if start else "w", header=not start)
-            began = time.perf_counter()
-            command = [sys.executable, "-m", "labelshift", "adapt", first, second, "--out", out]
-            with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL) as process:
-                _, status, usage = os.wait4(process.pid, 0)
-            assert not status
-            used[n_rows] = time.perf_counter() - began, usage.ru_maxrss / 1e6
+            used[n_rows] = run_command("adapt", first, second, "--out", out)
             print(f"{n_rows:>9,} rows: {used[n_rows][0]:.1f} s, {used[n_rows][1]:.2f} GB")
     ratio = used[1_000_000][0] / used[100_000][0]
     print(f"Ten times the rows take {ratio:.1f} times as long. Targets: 12 times, and 1.5 GB")

@@ -25,10 +25,10 @@ SHIFTS = ("constant", "periodic:1000", "exponential:2")
 def learner_seconds(bundle: ls.Bundle) -> Iterator[tuple[str, float, float]]:
     """The work, its median seconds over three shifts, and its target in U."""
     for learner, work, n_parts, target in (
-        ("ogd", "an ogd round", N_ROUNDS, 1 / 20),
-        ("ogd-fd", "an ogd-fd round", N_ROUNDS, 1 / 3),
+        ("ogd", "an ogd round", N_ROUNDS, 1 / 30),
+        ("ogd-fd", "an ogd-fd round", N_ROUNDS, 1 / 12),
         ("regime", "a regime round", N_ROUNDS, 1 / 50),
-        ("fth", "100,000 fth rounds", 1, 100),
+        ("fth", "100,000 fth rounds", 1, 30),
     ):
         races = (
             ls.race(bundle, shift=shift, learners=[learner], n_rounds=N_ROUNDS, calibration="none")
@@ -49,7 +49,7 @@ def check_seconds(bundle: ls.Bundle) -> Iterator[tuple[str, float, float]]:
 
     for loss in LOSSES:
         convexity = partial(check_convexity, pool_loss(pool, loss), pool.n_classes)
-        yield f"10,000 convexity draws, {loss}", seconds(convexity, 10_000), 1_500
+        yield f"10,000 convexity draws, {loss}", seconds(convexity, 10_000), 1_000
     yield "1,000 descents", seconds(partial(check_symmetry, pool, test, "descent"), 1_000), 20_000
 
 
@@ -71,6 +71,8 @@ def main() -> int:
         print("Chromium is not installed, so the app was not measured.")
     else:
         live = measure_live()
+        cold = f"{live.first_chart / unit:,.0f} U"
+        print(f"{'from a cold start to the first chart':<44}{cold:>10}   {live.first_chart:.1f} s")
         met.append(report("from a stroke to the first curves", live.first_curves / unit, 1_500))
         met.append(report("from a stroke to the whole race, drawn", live.all_drawn / unit, 5_000))
         print(f"playback: {live.frame_rate:.0f} frames a second, {live.blank_frames} blank")

@@ -5,6 +5,7 @@ as a server's visitors, call it at once.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
@@ -13,8 +14,12 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 def _compile(function: _Function, **options: Any) -> _Function:
-    compiler = numba.njit(cache=True, nogil=True, error_model="numpy", **options)
-    return cast(_Function, compiler(function))
+    compiler = partial(numba.njit, nogil=True, error_model="numpy", **options)
+    try:
+        return cast(_Function, compiler(cache=True)(function))
+    except RuntimeError:
+        # Neither the package's folder nor the user's cache can be written: compile in each process.
+        return cast(_Function, compiler()(function))
 
 
 def kernel(function: _Function) -> _Function:

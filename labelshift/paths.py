@@ -1,11 +1,13 @@
 """Where the app's files and the user's bundles live."""
 
 import os
+from functools import cache
 from pathlib import Path
 
 import platformdirs
 
 
+@cache
 def app_root() -> Path:
     """The folder with `app.py`, `pages/` and `assets/`: inside a wheel, or else the checkout."""
     package = Path(__file__).resolve().parent

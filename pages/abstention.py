@@ -11,11 +11,12 @@ from labelshift.ui.charts import show_chart
 from labelshift.ui.jobs import steps_of
 from labelshift.ui.lesson_cards import show_lesson
 from labelshift.ui.pickers import dataset_title, model_title
+from labelshift.ui.sharing import own_job
 from labelshift.ui.text import literal
 
 with st.sidebar:
     jury = lab_controls.jury_controls()
-job = player.own_job("abstention-job", jury, lambda: steps_of(lambda: run_abstention(jury)))
+job = own_job("abstention-job", jury, lambda: steps_of(lambda: run_abstention(jury)))
 
 if jury.models:
     bundles, pair, _ = jury.models

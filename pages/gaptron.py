@@ -10,11 +10,12 @@ from labelshift.ui import gaptron_sections, lab_controls, player
 from labelshift.ui.jobs import steps_of
 from labelshift.ui.lesson_cards import show_lesson
 from labelshift.ui.pickers import bundle_title
+from labelshift.ui.sharing import own_job
 from labelshift.ui.text import literal
 
 with st.sidebar:
     trial = lab_controls.trial_controls()
-job = player.own_job("gaptron-job", trial, lambda: steps_of(lambda: run_trial(trial)))
+job = own_job("gaptron-job", trial, lambda: steps_of(lambda: run_trial(trial)))
 
 
 def content(outcome: Outcome) -> dict[str, Any]:

@@ -1,5 +1,7 @@
 """Learners by shifts, on any bundles."""
 
+from functools import partial
+
 import streamlit as st
 
 from labelshift import paths
@@ -9,7 +11,7 @@ from labelshift.ui import board, board_controls, state
 from labelshift.ui.comparison import choose_bundles
 from labelshift.ui.live import show_live
 from labelshift.ui.pickers import bundle_title
-from labelshift.ui.player import own_job
+from labelshift.ui.sharing import own_job
 from labelshift.ui.text import literal, show_error
 
 bundles = choose_bundles("Each one adds a table.")
@@ -27,8 +29,8 @@ st.markdown(
 if not shifts:
     st.info("Choose at least one shift in the sidebar.")
     st.stop()
-wanted = bundles, shifts, settings
-job = own_job("sweep-job", wanted, lambda: board.sweep_steps(*wanted))
+request = *bundles, *shifts.items(), settings
+job = own_job("sweep-job", request, partial(board.sweep_steps, bundles, shifts, settings))
 
 
 def show_table() -> None:

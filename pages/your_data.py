@@ -13,7 +13,7 @@ from labelshift.ui.live import show_live
 from labelshift.ui.log_view import show_analysis
 from labelshift.ui.own_model import show_adoption
 from labelshift.ui.pickers import CALIBRATIONS
-from labelshift.ui.player import own_job
+from labelshift.ui.sharing import own_job
 from labelshift.ui.text import literal, show_error
 from labelshift.ui.uploads import on_page, show_reading, show_uploader
 
@@ -119,7 +119,9 @@ if isinstance(validation, Reading) and isinstance(log, Reading):
         log,
         Options(learner, calibration, period if is_dated and period in PERIOD_UNITS else None),
     )
-    job = own_job("log-job", wanted, lambda: steps_of(lambda: analyse(*wanted)))
+    job = own_job(
+        "log-job", wanted, lambda: steps_of(lambda: analyse(*wanted)), private=bool(first.name)
+    )
     if job.error:
         show_error(on_page(job.error))
     elif job.finished and job.result:

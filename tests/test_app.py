@@ -17,6 +17,7 @@ from labelshift.plots.panels import race_panels
 from labelshift.ui import links
 from labelshift.ui.experiment import LEARNERS, Experiment
 from labelshift.ui.lessons import LESSONS
+from labelshift.ui.visit import Visit
 from tests import samples, twins
 
 SMALL = Experiment("gaussian-mixture/exact").changed(n_rounds=2_000)
@@ -182,3 +183,13 @@ def test_a_dated_bundle_opens_on_its_recorded_stream(visit):
     assert race["panels"][0]["title"] == "Label frequencies"
     assert race["dates"]["labels"][-1] == "31 Dec 2013"
     assert set(app.table[0].value["Regret is in"]) == {"mistakes", "expected mistakes"}
+
+
+@pytest.mark.parametrize(
+    "name", ["../outside", "../../outside", "a/../../outside", "/outside", "\0/a"]
+)
+def test_a_visitor_cannot_name_a_path(name, home):
+    for folder in (home, home.parent, home / "bundles/a"):
+        write_bundle(samples.bundle(), folder / "outside.npz")
+    with pytest.raises(ls.InputError, match="Choose another"):
+        Visit().load(name)

@@ -1,10 +1,14 @@
 import json
+import os
 import socket
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 
 import labelshift as ls
+from labelshift import paths
 from tests import samples
 
 BUNDLE = "gaussian-mixture/exact"
@@ -89,3 +93,26 @@ def test_app_names_a_port_that_is_taken(cli):
         status, _, err = cli("app", "--port", taken.getsockname()[1])
     assert status == 2
     assert "Choose another --port" in err
+
+
+def test_serving_a_class_names_the_machine_so_that_no_outside_host_is_asked(cli, monkeypatch):
+    calls = []
+    monkeypatch.setattr("labelshift.cli.app._check_can_listen", lambda *_: None)
+    monkeypatch.setattr("streamlit.web.cli.main", lambda words, **_: calls.append(words))
+    cli("app", "--address", "0.0.0.0")
+    assert "--browser.serverAddress" in calls[0]
+
+
+def test_kernels_run_where_no_cache_can_be_written(tmp_path):
+    (tmp_path / "__pycache__").touch()
+    (tmp_path / "program.py").write_text(
+        "from labelshift.compiled import kernel\nprint(kernel(lambda x: x + 1)(1))"
+    )
+    settings = {
+        "XDG_CACHE_HOME": str(tmp_path / "__pycache__"),
+        "PYTHONPATH": str(paths.app_root()),
+    }
+    printed = subprocess.check_output(
+        [sys.executable, tmp_path / "program.py"], env=os.environ | settings
+    )
+    assert printed.strip() == b"2"

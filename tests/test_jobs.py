@@ -1,7 +1,10 @@
+import gc
 import threading
+import time
+import weakref
 
 from labelshift.experiment.settings import Settings
-from labelshift.ui import jobs
+from labelshift.ui import jobs, sharing, turns
 from labelshift.ui.player import race_steps
 from tests import samples
 
@@ -24,13 +27,10 @@ def test_an_unwatched_job_pauses_and_later_ends_with_the_same_numbers(monkeypatc
         whole.watch(1)
     with monkeypatch.context() as patch:
         patch.setattr(jobs, "_UNWATCHED_SECONDS", 0)
+        patch.setattr(jobs, "_TURN_SECONDS", 0)
         interrupted.watch()
         settle()
     assert 0 < interrupted.progress < 0.1
-    interrupted.stop()
-    interrupted.watch(1)
-    assert interrupted.progress < 0.1
-    interrupted.resume()
     while interrupted.running:
         interrupted.watch(1)
     assert interrupted.finished
@@ -43,3 +43,73 @@ def test_a_refused_race_ends_with_its_message():
     job.watch(60)
     assert (job.running, job.finished) == (False, False)
     assert "no class 9" in job.error
+
+
+def finish(job):
+    while job.running:
+        job.watch(1)
+    return job
+
+
+def test_identical_requests_are_computed_once_and_few_are_kept(monkeypatch):
+    def ask(request):
+        def steps():
+            started.append(request)
+            yield 1.0, lambda: request
+
+        return finish(sharing.shared_job(("test", request), steps))
+
+    started = []
+    monkeypatch.setattr(sharing, "_MOST_RESULTS_KEPT", 2)
+    for request in "abacab":
+        assert ask(request).result == request
+        settle()
+        gc.collect()
+    assert started == list("abcb")
+
+
+def test_one_visitors_stop_does_not_stop_anothers_race():
+    job = jobs.Job(race_steps(BUNDLE, SETTINGS))
+    first, second = sharing.Seat(job), sharing.Seat(job)
+    first.stop()
+    assert finish(second).finished
+    assert (first.finished, first.running, first.progress) == (False, False, 0)
+    first.resume()
+    assert first.result is second.result
+
+
+def test_an_abandoned_job_stops_and_is_forgotten():
+    endless = Settings(learners=("ogd",), n_rounds=1_000_000, n_seeds=1_000)
+    job = sharing.shared_job("abandoned", lambda: race_steps(BUNDLE, endless))
+    seat, remains = sharing.Seat(job), weakref.ref(job)
+    seat.watch()
+    seat.stop()
+    settle()
+    del job, seat
+    gc.collect()
+    assert remains() is None
+
+
+def test_who_has_had_least_goes_first(monkeypatch):
+    def work(seconds_had):
+        with core.turn(seconds_had):
+            order.append(seconds_had)
+
+    monkeypatch.setattr(turns, "_LONG_SECONDS", 600)
+    core, order = turns.Turns(1), []
+    threads = [threading.Thread(target=work, args=[had]) for had in (500, 0, 7)]
+    with core.turn(0):
+        for thread in threads:
+            thread.start()
+        while len(core._waiting) < 3:
+            time.sleep(0.001)
+    for thread in threads:
+        thread.join()
+    assert order == [0, 7, 500]
+
+
+def test_a_long_piece_of_work_holds_nobody_up(monkeypatch):
+    monkeypatch.setattr(turns, "_LONG_SECONDS", 0.01)
+    core = turns.Turns(1)
+    with core.turn(0), core.turn(0):
+        assert len(core._began) == 2

@@ -5,6 +5,7 @@ import tomllib
 import pytest
 
 from labelshift import paths
+from tests.user_tables import tables
 
 ROOT = paths.app_root()
 DOCS = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -32,19 +33,34 @@ def test_a_python_example_runs(code, tmp_path, monkeypatch, capsys):
 
 
 @pytest.mark.parametrize(
-    "line",
-    re.findall(
-        r"^labelshift (?:race|sweep|list|check|gaptron|abstain).*",
-        "".join(examples("sh")),
-        re.MULTILINE,
-    ),
+    "block", [b for b in examples("sh") if re.match("labelshift (?!build)", b)]
 )
-def test_a_command_example_runs(line, cli, tmp_path, monkeypatch):
+def test_a_command_example_runs(block, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "trajectory.json").write_text(examples("json")[0])
-    status, out, err = cli(*shlex.split(line, comments=True)[1:])
-    assert (status, err) == (0, "")
-    assert out
+    for name, table in zip(("validation.csv", "log.csv"), tables(), strict=True):
+        table.to_csv(name, index=False)
+    for line in block.splitlines():
+        status, out, err = cli(*shlex.split(line, comments=True)[1:])
+        assert (status, "Error" in err, "Warning" in err) == (0, False, False)
+        assert out
+
+
+def test_every_link_within_the_docs_leads_somewhere():
+    links = [
+        (page, *link)
+        for page in DOCS
+        for link in re.findall(r"\]\(([\w/.-]*)#?([\w-]*)\)", page.read_text("utf-8"))
+    ]
+    assert len(links) > 30
+    for page, file, anchor in links:
+        target = page.parent / file if file else page
+        assert target.exists(), (page.name, file)
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [
+                re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings
+            ], (page.name, anchor)
 
 
 def test_the_map_names_code_and_tests_that_exist():

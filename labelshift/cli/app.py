@@ -19,6 +19,9 @@ def command(port: int | None, address: str) -> None:
     from streamlit.web.cli import main as streamlit
 
     flags = ["--server.address", address, *(["--server.port", str(port)] if port else [])]
+    if address in ("0.0.0.0", "::", ""):
+        # Without a name to print, Streamlit would ask an outside host for this machine's address.
+        flags += ["--browser.serverAddress", socket.gethostname()]
     streamlit(["run", str(paths.app_root() / "app.py"), *flags], prog_name="streamlit")
 
 

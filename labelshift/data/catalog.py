@@ -26,6 +26,18 @@ def bundle_paths() -> dict[str, Path]:
     return found
 
 
+def find_path(bundle_id: str) -> Path | None:
+    """The file of one id, without listing them all. Text that is no plain id finds nothing."""
+    names = bundle_id.split("/")
+    if len(names) != 2 or any(name in ("", ".", "..") or {*name} & {*"\\:\0"} for name in names):
+        return None
+    files = (
+        os.path.join(folder, "bundles", f"{bundle_id}.npz")
+        for folder in (paths.assets(), paths.home())
+    )
+    return next((Path(file) for file in files if os.path.isfile(file)), None)
+
+
 def check_not_reserved(path: Path) -> None:
     """Refuse to write where a shipped or a fetched bundle belongs."""
     reserved = [*map(home_path, PUBLISHED), *(paths.assets() / "bundles").glob("*/*.npz")]

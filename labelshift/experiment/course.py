@@ -52,7 +52,7 @@ class Course:
         self.dates = replay.dates if replay else None
         self.marks = even_edges(n_rounds, N_MARKS)[1:]
         self._floor = floor
-        self._oracle: tuple[Ints, Floats] = np.empty(0, int), np.empty(0)
+        self._sampled: tuple[Ints, Floats, Floats] = np.empty(0, int), np.empty(0), np.empty(0)
         self._comparators: dict[Comparison, Comparator] = {}
         sums = np.zeros((len(self.marks), pool.n_classes))
         self.lowest_priors, self.highest_priors = np.ones_like(sums), np.zeros_like(sums)
@@ -78,12 +78,13 @@ class Course:
         losses: Floats = loss.class_losses(self.pool, priors)
         return losses
 
-    def oracle_losses(self, rounds: Ints) -> Floats:
-        """l(q_t; q_t) in these rounds. A seed's learners all ask for the same ones."""
-        if not np.array_equal(rounds, self._oracle[0]):
+    def sampled(self, rounds: Ints) -> tuple[Floats, Floats]:
+        """q_t and l(q_t; q_t) in these rounds. A seed's learners all ask for the same ones."""
+        if not np.array_equal(rounds, self._sampled[0]):
             priors = self.schedule(rounds)
-            self._oracle = rounds, np.sum(zero_one.class_losses(self.pool, priors) * priors, axis=1)
-        return self._oracle[1]
+            losses = np.sum(zero_one.class_losses(self.pool, priors) * priors, axis=1)
+            self._sampled = rounds, priors, losses
+        return self._sampled[1:]
 
     def comparator(self, comparison: Comparison) -> Comparator:
         """Search wherever the mean prior has moved, and give each mark the best of all finds."""

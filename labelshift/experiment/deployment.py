@@ -1,5 +1,6 @@
 """A bundle, calibrated: the classifier that learners know and the pools that feed streams."""
 
+import threading
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from numbers import Integral
@@ -82,7 +83,10 @@ class Deployment:
 
 def deploy(bundle: Bundle, calibration: str, temperature: float = 1.0) -> Deployment:
     """Calibrate a bundle, or return the result of having done so."""
-    return _cached_deployment(bundle, calibration, temperature)
+    # Many visitors ask at the same moment, and only the first should calibrate.
+    with _calibrating:
+        return _cached_deployment(bundle, calibration, temperature)
 
 
+_calibrating = threading.Lock()
 _cached_deployment = lru_cache(maxsize=16)(Deployment)

@@ -91,19 +91,17 @@ class _ExpectedLoss:
         is_surrogate = comparison is Comparison.FLOORED_SURROGATE
         self._own_loss = comparison if is_surrogate else Comparison.ZERO_ONE
         edges, marks = even_edges(course.n_rounds, _N_STRATA), course.marks
-        self._sampled, widths = rng.integers(edges[:-1], edges[1:]), np.diff(edges)
-        self._widths, self._weighted_mixes = (
-            widths,
-            course.schedule(self._sampled) * widths[:, None],
-        )
-        self._oracle_losses = course.oracle_losses(self._sampled) * widths
-        so_far = np.cumsum(self._weighted_mixes, axis=0)[np.searchsorted(edges[1:], marks)]
+        self._sampled, self._widths = rng.integers(edges[:-1], edges[1:]), np.diff(edges)
+        self._mixes, self._oracle_losses = course.sampled(self._sampled)
+        so_far = np.cumsum(self._mixes * self._widths[:, None], axis=0)[
+            np.searchsorted(edges[1:], marks)
+        ]
         self.best = np.sum(course.comparator(comparison).class_losses * so_far, axis=1) / marks
 
     def rates(self, checkpoint: Checkpoint, played: Floats) -> dict[str, Floats]:
         here = _between(self._sampled, checkpoint.start, checkpoint.stop)
         at = self._sampled[here] - checkpoint.start
-        priors, mixes = played[at], self._weighted_mixes[here]
+        priors, mixes = played[at], self._mixes[here]
         losses = {
             kind: np.sum(self._course.class_losses(kind, priors) * mixes, axis=1)
             for kind in dict.fromkeys([self._own_loss, Comparison.ZERO_ONE])
@@ -111,7 +109,8 @@ class _ExpectedLoss:
         rates = np.zeros((3, len(played)))
         rates[0, at] = losses[self._own_loss]
         rates[1, at] = losses[Comparison.ZERO_ONE] - self._oracle_losses[here]
-        rates[2, at] = np.abs(priors * self._widths[here, None] - mixes).sum(axis=1) / 2
+        rates[2, at] = np.abs(priors - mixes).sum(axis=1) / 2
+        rates[:, at] *= self._widths[here]
         return dict(zip(("loss", "dynamic_regret", "tracking_error"), rates, strict=True))
 
 

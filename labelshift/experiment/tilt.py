@@ -1,6 +1,7 @@
 """What one class's share does to the error, with and without reweighting."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -23,6 +24,7 @@ class Tilt:
     reweighted: Floats
 
 
+@lru_cache(maxsize=8)
 def tilt_hardest_class(deployment: Deployment) -> Tilt:
     """Tilt the mix towards the class that the model gets wrong most often."""
     classifier, pool = deployment.classifier, deployment.pool("test")

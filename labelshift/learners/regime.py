@@ -44,7 +44,7 @@ class Regimes:
         is_between = (
             np.maximum.accumulate(is_firm, 1) & np.maximum.accumulate(is_firm[:, ::-1], 1)[:, ::-1]
         )
-        return (is_between & (self.beliefs < 0.05)).any(axis=1)
+        return np.count_nonzero(is_between & (self.beliefs < 0.05), axis=1) > 0
 
 
 class RegimeFilter:

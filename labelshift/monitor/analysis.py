@@ -19,7 +19,7 @@ from labelshift.tables.reading import Reading
 from labelshift.tables.table import as_texts
 
 # The chances of a false alarm: from the whole log, and from all its periods together.
-WHOLE_LEVEL, PERIODS_LEVEL = 0.04, 0.01
+WHOLE_LEVEL, PERIODS_LEVEL = 0.03, 0.01
 LEAST_SAVING = 0.002
 _VALUES_PER_BLOCK = 500_000
 
@@ -228,4 +228,4 @@ def _is_sorted(log: Reading, predictions: Ints) -> bool:
         return False
     steps = map(np.diff, (log.values.max(axis=1), *log.values.T))
     is_grouped = np.count_nonzero(np.diff(predictions)) < len(log.classes)
-    return is_grouped or any(s.any() and (s.min() >= 0 or s.max() <= 0) for s in steps)
+    return bool(is_grouped) or any(s.any() and (s.min() >= 0 or s.max() <= 0) for s in steps)

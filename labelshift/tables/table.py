@@ -1,6 +1,7 @@
 """A table as its file holds it, and its cells as text or as numbers."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from typing import Any
 
@@ -119,7 +120,8 @@ def key(text: str) -> str:
     >>> key(" Ankle_boot"), key("3.0"), key("-1")
     ('ankle boot', '3', '-1')
     """
-    return " ".join(plain_label(text).replace("_", " ").casefold().split()) or text
+    composed = unicodedata.normalize("NFKC", text)
+    return " ".join(plain_label(composed).replace("_", " ").casefold().split()) or text
 
 
 def plain_label(text: str) -> str:

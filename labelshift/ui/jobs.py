@@ -1,6 +1,7 @@
 """Work done behind the page, which shows whatever is ready."""
 
 import logging
+import math
 import threading
 import time
 import uuid
@@ -11,6 +12,7 @@ from typing import Generic, Protocol, TypeAlias, TypeVar
 from threadpoolctl import threadpool_limits
 
 from labelshift.errors import InputError
+from labelshift.ui.turns import CORES
 
 
 class _HasProgress(Protocol):
@@ -24,12 +26,21 @@ _Partial = TypeVar("_Partial", bound=_HasProgress)
 Steps: TypeAlias = Iterator[tuple[float, Callable[[], _Result | None]]]
 """After each small piece of work: the share done, and a way to get the result so far."""
 
-_PUBLISH_SECONDS = 0.1
+_TURN_SECONDS = 0.1
 _UNWATCHED_SECONDS = 3.0
 
 
+class Watched(Protocol):
+    """What a page needs of a `Job`, or of one visitor's seat at it."""
+
+    @property
+    def running(self) -> bool: ...
+
+    def watch(self, seconds: float = 0.0) -> None: ...
+
+
 class Job(Generic[_Result]):
-    """It works only while it is watched: `watch` starts or resumes it, and `stop` pauses it.
+    """It works only while it is watched, and takes turns with the other jobs.
 
     A closed tab or a page switch therefore ends the work within seconds, and coming back carries
     on from there with the same numbers.
@@ -40,11 +51,11 @@ class Job(Generic[_Result]):
         self.result: _Result | None = None
         self.progress = 0.0
         self.error: str | None = None
-        self.stopped = False
         self._steps = steps
         self._over = threading.Event()
         self._working = threading.Lock()
-        self._watched_at = self._published_at = 0.0
+        self._watched_at: dict[str, float] = {}
+        self._seconds_had = 0.0
 
     @property
     def finished(self) -> bool:
@@ -54,32 +65,26 @@ class Job(Generic[_Result]):
     @property
     def running(self) -> bool:
         """Whether more is on its way."""
-        return not self._over.is_set() and not self.stopped
+        return not self._over.is_set()
 
-    def watch(self, seconds: float = 0.0) -> None:
+    def watch(self, seconds: float = 0.0, watcher: str = "") -> None:
         """Keep the work going, and wait this long for it to end."""
-        self._watched_at = time.monotonic()
         if self.running:
+            self._watched_at[watcher] = time.monotonic()
             if self._working.acquire(blocking=False):
                 threading.Thread(target=self._run, name="job", daemon=True).start()
             self._over.wait(seconds)
 
-    def stop(self) -> None:
-        """Pause after the current piece of work."""
-        self.stopped = True
-
-    def resume(self) -> None:
-        """Let the next `watch` carry on."""
-        self.stopped = False
+    def leave(self, watcher: str) -> None:
+        """Pause after the current piece of work, if nobody else is watching."""
+        self._watched_at.pop(watcher, None)
 
     def _run(self) -> None:
         try:
             _keep_blas_to_one_thread()
-            for progress, result in self._steps:
-                now = time.monotonic()
-                if progress == 1 or now > self._published_at + _PUBLISH_SECONDS:
-                    self.result, self.progress, self._published_at = result(), progress, now
-                if progress < 1 and (self.stopped or now > self._watched_at + _UNWATCHED_SECONDS):
+            while self._take_turn():
+                watched_at = max(self._watched_at.copy().values(), default=-math.inf)
+                if self.progress < 1 and time.monotonic() > watched_at + _UNWATCHED_SECONDS:
                     return
         except InputError as error:
             self.error = str(error)
@@ -89,6 +94,17 @@ class Job(Generic[_Result]):
         finally:
             self._working.release()
         self._over.set()
+
+    def _take_turn(self) -> bool:
+        """Work for a moment, and publish the result so far. Returns whether there is more."""
+        with CORES.turn(self._seconds_had):
+            began, used = time.monotonic(), time.thread_time()
+            for progress, result in self._steps:
+                if progress == 1 or time.monotonic() > began + _TURN_SECONDS:
+                    self.result, self.progress = result(), progress
+                    self._seconds_had += time.thread_time() - used
+                    return True
+        return False
 
 
 def steps_of(work: Callable[[], Iterator[_Partial | float]]) -> Steps[_Partial]:

@@ -1,22 +1,21 @@
 """A part of a page that redraws itself until its jobs are over."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import streamlit as st
 
-from labelshift.ui.jobs import Job
+from labelshift.ui.jobs import Watched
 
 _JOBS_AT_ONCE = 2
 
 
-def watch(jobs: Sequence[Job[Any]], seconds: float = 0.0) -> None:
+def watch(jobs: Sequence[Watched], seconds: float = 0.0) -> None:
     """Keep the first unfinished jobs going. The others wait their turn."""
     for job in [job for job in jobs if job.running][:_JOBS_AT_ONCE]:
         job.watch(seconds / _JOBS_AT_ONCE)
 
 
-def show_live(jobs: Sequence[Job[Any]], draw: Callable[[], object], every: float) -> None:
+def show_live(jobs: Sequence[Watched], draw: Callable[[], object], every: float) -> None:
     """Call `draw` now, and then at this interval in seconds while any job is running."""
     was_running = any(job.running for job in jobs)
 

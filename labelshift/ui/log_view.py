@@ -116,5 +116,5 @@ def _show_method() -> None:
         st.write(
             "The test sorts rows by predicted class and confidence. Under label shift, the log's "
             "histogram $h$ is a mixture of the classes' histograms $H$. Over the whole log and all "
-            "its periods, a false alarm has a chance of about 5%."
+            "its periods, a false alarm has a chance of about 4%."
         )

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
-import streamlit as st
 
 from labelshift.arrays import Floats, Ints
 from labelshift.data.bundle import Bundle
@@ -17,29 +16,19 @@ from labelshift.plots.dates import date_labels, date_ticks
 from labelshift.plots.panels import Panel, leading_classes, race_panels, triangle_corners
 from labelshift.plots.style import PLANE_COLOURS, learner_pen
 from labelshift.ui import state, web
-from labelshift.ui.jobs import Job, Steps
+from labelshift.ui.jobs import Steps
 from labelshift.ui.live import show_live
+from labelshift.ui.sharing import Seat, own_job
 from labelshift.ui.text import show_error
 
 _Result = TypeVar("_Result")
 
-_FIRST_WAIT_SECONDS = 0.25
 _POLL_SECONDS = 0.4
 _N_CLASSES_SHOWN = 4
 _N_POINTS_SHOWN = 300
 
 
-def own_job(name: str, wanted: object, steps: Callable[[], Steps[_Result]]) -> Job[_Result]:
-    """The visitor's job of this name. When what is wanted changes, the stale one is stopped."""
-    if st.session_state.get(f"{name}-of") != wanted:
-        if name in st.session_state:
-            st.session_state[name].stop()
-        st.session_state.update({f"{name}-of": wanted, name: Job(steps())})
-        st.session_state[name].watch(_FIRST_WAIT_SECONDS)
-    return st.session_state[name]
-
-
-def current_job(bundle: Bundle) -> Job[Standings]:
+def current_job(bundle: Bundle) -> Seat[Standings]:
     """The job for the visitor's race."""
     wanted = bundle, state.experiment().race_settings(bundle)
     return own_job("job", wanted, lambda: race_steps(*wanted))
@@ -53,7 +42,7 @@ def race_steps(bundle: Bundle, settings: Settings) -> Steps[Standings]:
 
 
 def show_player(
-    job: Job[_Result],
+    job: Seat[_Result],
     content: Callable[[_Result], dict[str, Any]],
     with_mix: bool = False,
     fill_screen: bool = False,

@@ -13,7 +13,7 @@ from typing import Any
 
 from labelshift.data.bundle import Bundle
 from labelshift.data.bundle_file import read_bundle
-from labelshift.data.catalog import bundle_paths
+from labelshift.data.catalog import bundle_paths, find_path
 from labelshift.data.published import PUBLISHED
 from labelshift.errors import InputError
 from labelshift.experiment.shifts import RECORDED
@@ -22,6 +22,7 @@ from labelshift.ui.drawing import History, Shift
 from labelshift.ui.experiment import UPLOAD_PREFIX, Experiment, check_keyframes
 
 _MOST_UPLOADS, _MOST_UPLOADED_SCORES = 3, 3_000_000
+_reading = threading.Lock()
 
 
 class Visit:
@@ -153,10 +154,12 @@ def needs_download(bundle_id: str) -> bool:
 
 def load(bundle_id: str) -> Bundle:
     """A bundle of the catalog, shared by all visitors. They can never name a path."""
-    path = bundle_paths().get(bundle_id)
+    path = find_path(bundle_id)
     if path is None:
         raise InputError(f"The bundle {bundle_id} is no longer on this machine. Choose another.")
-    return _read(path, bundle_id, path.stat().st_mtime_ns)
+    # Jobs are shared by their bundle's identity, so two visitors must not each read a copy.
+    with _reading:
+        return _read(path, bundle_id, path.stat().st_mtime_ns)
 
 
 @lru_cache(maxsize=32)

@@ -1,0 +1,124 @@
+"""A class on one server. Run it as `python -m benchmarks.classroom [N_VISITORS]`.
+
+The visitors arrive within ten seconds. Each opens a lesson, reads, draws a shift of their own, and
+opens another lesson. Meanwhile one more runs the largest race that the controls offer.
+"""
+
+import statistics
+import sys
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any
+
+import numpy as np
+import psutil
+
+from benchmarks.browser import server_process
+from benchmarks.visitor import Visitor, visit
+from labelshift.data.catalog import load_bundle
+from labelshift.experiment.race import Race
+from labelshift.experiment.trajectory import parse_trajectory
+from labelshift.ui import links
+from labelshift.ui.experiment import LEARNERS, MAX_SEEDS, ROUNDS, Experiment
+from labelshift.ui.lessons import LESSONS
+
+_ARRIVAL_SECONDS, _READING_SECONDS = 10, (4, 12)
+_DRAWN_ON = [lesson for lesson in LESSONS.values() if isinstance(lesson.experiment, Experiment)][:3]
+_waits: dict[str, list[float]] = defaultdict(list)
+
+
+def _timed_race(visitor: Visitor, what: str, act: Callable[[], None]) -> None:
+    earlier, began = visitor.player().get("run"), time.perf_counter()
+    act()
+    visitor.wait(lambda: visitor.player().get("race") and visitor.player()["run"] != earlier)
+    _waits[f"{what}: first curves"].append(time.perf_counter() - began)
+    visitor.wait(lambda: visitor.player()["progress"] == 1)
+    _waits[f"{what}: whole race"].append(time.perf_counter() - began)
+
+
+def _open_start(visitor: Visitor) -> None:
+    began = time.perf_counter()
+    visitor.open("")
+    visitor.wait(lambda: any("Mistakes stop" in button.label for button in visitor.find("button")))
+    _waits["the Start page"].append(time.perf_counter() - began)
+
+
+def student(address: str, number: int) -> tuple[Experiment, dict[str, float]]:
+    """Returns the race that they drew, and the errors that they were shown for it."""
+    rng, lesson = np.random.default_rng(number), _DRAWN_ON[number % len(_DRAWN_ON)]
+    assert isinstance(lesson.experiment, Experiment)
+    n_classes = load_bundle(lesson.experiment.bundle_id).n_classes
+    curve: dict[str, Any] = {
+        "times": [0, 0.5, 1],
+        "priors": rng.dirichlet(np.ones(n_classes), 3).tolist(),
+    }
+    time.sleep(rng.uniform(0, _ARRIVAL_SECONDS))
+    with visit(address) as visitor:
+
+        def read() -> None:
+            visitor.idle_until(time.monotonic() + rng.uniform(*_READING_SECONDS))
+
+        _open_start(visitor)
+        read()
+        _timed_race(visitor, "a lesson", partial(visitor.click, lesson.title))
+        read()
+        _timed_race(visitor, "a stroke", partial(visitor.draw, curve))
+        shown = visitor.errors()
+        read()
+        _timed_race(visitor, "a lesson", partial(visitor.click, "Next lesson"))
+    return lesson.experiment.changed(shift=parse_trajectory(curve)), shown
+
+
+def glutton(address: str, is_over: threading.Event) -> None:
+    """Watches a race of hours until the class is over, and then closes the tab."""
+    huge = Experiment().changed(
+        learners=LEARNERS, n_rounds=ROUNDS[-1], n_seeds=MAX_SEEDS, batch_size=10
+    )
+    with visit(address) as visitor:
+        visitor.open("race", f"{links.PARAMETER}={links.encode(huge)}")
+        visitor.wait(is_over.is_set)
+
+
+def _is_their_own(experiment: Experiment, shown: dict[str, float]) -> bool:
+    race = Race(load_bundle(experiment.bundle_id), experiment.settings)
+    list(race.run())
+    return shown == {lane.entrant.title: lane.final("error") for lane in race.standings().lanes}
+
+
+def main(n_visitors: int = 30) -> int:
+    """Print the waits. The exit status says whether every target is met."""
+    is_over, most_bytes = threading.Event(), 0
+    with server_process() as (address, pid), ThreadPoolExecutor(n_visitors + 1) as threads:
+        server = psutil.Process(pid)
+        with visit(address) as lecturer:
+            _open_start(lecturer)
+        _waits.clear()
+        greedy = threads.submit(glutton, address, is_over)
+        students = [threads.submit(student, address, number) for number in range(n_visitors)]
+        while not all(each.done() for each in students):
+            most_bytes = max(most_bytes, server.memory_info().rss)
+            time.sleep(0.2)
+        is_over.set()
+        greedy.result()
+        drawn = [each.result() for each in students]
+        time.sleep(8)
+        busy = server.cpu_percent(2)
+    n_own = sum(_is_their_own(*each) for each in drawn)
+    for what, seconds in _waits.items():
+        print(
+            f"{what:<28} median {statistics.median(seconds):5.1f} s, slowest {max(seconds):5.1f} s"
+        )
+    print(f"No errors. {n_own} of {n_visitors} saw the numbers of their own drawing.")
+    print(
+        f"Memory peaked at {most_bytes / 1e9:.2f} GB (target 2). With all tabs closed, {busy:.0f}% "
+        "of a core is in use."
+    )
+    return int(n_own < n_visitors or most_bytes > 2e9 or busy > 10)
+
+
+if __name__ == "__main__":
+    sys.exit(main(*map(int, sys.argv[1:])))

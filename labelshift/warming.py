@@ -1,0 +1,32 @@
+"""Compiling the kernels before anyone waits for them."""
+
+import threading
+from functools import cache
+
+from labelshift.api.racing import race
+from labelshift.checks.common import LOSSES, Sampling
+from labelshift.checks.convexity import check_convexity, pool_loss
+from labelshift.checks.symmetry import check_symmetry
+from labelshift.data.catalog import load_bundle
+from labelshift.experiment.deployment import deploy
+from labelshift.lab.abstention import Jury, run_abstention
+from labelshift.lab.gaptron_run import run_trial
+from labelshift.lab.trial import Trial
+
+
+def compile_kernels() -> None:
+    """Run a little of everything, in the order in which a newcomer tends to meet it."""
+    bundle = load_bundle("gaussian-mixture/exact")
+    race(bundle, learners="fth,ogd,gaptron,regime,flh-ftl,ogd-fd", n_rounds=100)
+    pool = deploy(bundle, "temperature").pool("validation")
+    for loss in LOSSES:
+        list(check_convexity(pool_loss(pool, loss), pool.n_classes, Sampling(1)))
+    list(check_symmetry(pool, pool, "descent", Sampling(1)))
+    list(run_trial(Trial(n_rounds=100)))
+    list(run_abstention(Jury(n_rounds=100)))
+
+
+@cache
+def compile_behind() -> None:
+    """Do so in the background, once a process."""
+    threading.Thread(target=compile_kernels, name="compile", daemon=True).start()
