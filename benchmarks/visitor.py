@@ -100,10 +100,10 @@ class Visitor:
 
     def _take(self, message: ForwardMsg) -> None:
         kind = message.WhichOneof("type")
-        if kind == "new_session" and not message.new_session.fragment_ids_this_run:
-            self.elements, self._timers = {}, {}
+        if kind == "new_session":
             self.has_theme = bool(message.new_session.custom_theme.light.primary_color)
         elif kind == "navigation":
+            self.elements, self._timers = {}, {}
             self._page = message.navigation.page_script_hash
             self.pages = {p.url_pathname: p.page_script_hash for p in message.navigation.app_pages}
         elif kind == "auto_rerun":

@@ -6,7 +6,7 @@ from labelshift.learners.roster import find_entrant
 from labelshift.monitor.analysis import Options, analyse
 from labelshift.monitor.examples import EXAMPLES, example_readings
 from labelshift.tables.hints import PERIOD_UNITS
-from labelshift.tables.reading import Reading
+from labelshift.tables.rows import Reading
 from labelshift.ui.experiment import LEARNERS
 from labelshift.ui.jobs import steps_of
 from labelshift.ui.live import show_live
@@ -72,6 +72,8 @@ if first.name or second.name:
     with st.container():
         for problem in problems:
             show_error(problem)
+        read = [literal(each.summary()) for each in (validation, log) if isinstance(each, Reading)]
+        st.caption("  \n".join(read))
     if first.table or second.table:
         with st.expander(
             "How the columns were read, and how to correct that", bool(problems) or not second.name

@@ -76,6 +76,9 @@ def test_data_frames_are_matched_by_name(tmp_path):
 def test_labels_keep_their_own_values():
     assert ls.Adapter(VAL, LABELS + 1).classes.tolist() == [1, 2, 3]
     assert ls.Adapter(VAL, 10 * LABELS + 10).classes.tolist() == [10, 20, 30]
+    assert ls.Adapter(VAL, LABELS - 1).classes.tolist() == [-1, 0, 1]
+    with pytest.raises(ls.InputError, match="different orders"):
+        ls.Adapter(pd.DataFrame(VAL), pd.Series(LABELS)[::-1])
     names = np.array(["z", "b", "m"])
     assert ls.Adapter(VAL, names[LABELS], classes=names).classes.tolist() == ["z", "b", "m"]
     with pytest.warns(UserWarning, match="wrong order"):

@@ -379,3 +379,53 @@ def test_the_user_can_overrule_the_reader(adapt, clean):
     result = adapt(validation, LOG, "--label", "ART", "--time", "", "--scores", ",".join(SCORES))
     assert (result["prior"], len(result["periods"])) == (clean["prior"], 1)
     assert "; logits in" in adapt(VALIDATION, LOG, "--kind", "logits")["read"][0]
+
+
+def binary(score, **others):
+    made = [
+        t.drop(columns="p_0").rename(columns={"p_1": score})
+        for t in tables(["0", "1"], mix=(0.8, 0.2))
+    ]
+    rng = np.random.default_rng(0)
+    return [
+        t.assign(**{n: scale * rng.random(len(t)) for n, scale in others.items()}) for t in made
+    ]
+
+
+@pytest.mark.parametrize("score", ["pred", "y_prob", "proba", "y_score"])
+def test_another_number_does_not_displace_a_single_score(score, adapt):
+    assert adapt(*binary(score, amount=900, x0=1, x1=1))["prior"] == adapt(*binary("p"))["prior"]
+
+
+def test_an_unclear_single_score_is_asked_about(adapt):
+    assert "--scores" in adapt(*binary("risk", amount=900))
+    validation, log = binary("score", amount=900)
+    assert "same model's scores" in adapt(validation, log.drop(columns="score"))
+    confidence = log.assign(score=np.maximum(log.score, 1 - log.score))
+    assert "confidence in the predicted class" in adapt(validation, confidence)["warnings"][0]
+
+
+def test_predictions_are_not_taken_for_labels_or_labels_for_scores(adapt, clean):
+    predicted = VALIDATION.assign(label=VALIDATION[SCORES].idxmax(axis=1).str[2:])
+    assert_same(adapt(predicted.assign(y_true=VALIDATION.label), LOG), clean)
+    assert "always agrees with the top score" in adapt(predicted, LOG)["warnings"][0]
+    result = adapt(pd.get_dummies(VALIDATION.label, prefix="is", dtype=int).join(VALIDATION), LOG)
+    assert_same(result, clean)
+    assert "second set of columns" in result["warnings"][0]
+
+
+def test_a_second_column_of_dates_is_pointed_out(adapt, clean):
+    result = adapt(VALIDATION, LOG.assign(date_of_birth="1980-05-17").iloc[:, ::-1])
+    assert_same(result, clean)
+    assert "times in 'date' and in 'date_of_birth'" in result["warnings"][0]
+
+
+def test_files_without_headers_and_names_as_r_writes_them(adapt, clean):
+    numbered = VALIDATION.assign(label=VALIDATION.label.map(NAMES.index))
+    assert (
+        adapt(csv(numbered, header=False), csv(LOG[SCORES], header=False))["prior"]
+        == clean["prior"]
+    )
+    made = tables(["so-so", "very bad", "good"])
+    dotted = [t.rename(columns=lambda name: name.replace(" ", ".").replace("-", ".")) for t in made]
+    assert adapt(*dotted)["prior"] == clean["prior"]

@@ -15,7 +15,7 @@ from labelshift.monitor.correction import Correction, Gain, online_learner, top_
 from labelshift.monitor.mix import Mix, MixEstimator
 from labelshift.monitor.periods import Periods, cut_periods
 from labelshift.monitor.shift_test import ShiftTest
-from labelshift.tables.reading import Reading
+from labelshift.tables.rows import Reading
 from labelshift.tables.table import as_texts
 
 # The chances of a false alarm: from the whole log, and from all its periods together.
@@ -112,8 +112,8 @@ class Analysis:
 
     @property
     def should_correct(self) -> bool:
-        """Only if the mix has moved, by label shift, and the gain is clear and not trifling."""
-        is_clear = self.gain.saved > max(LEAST_SAVING, 2 * self.gain.standard_error)
+        """Only if the mix has moved, by label shift, and the gain exceeds its own noise."""
+        is_clear = self.gain.saved > max(LEAST_SAVING, self.gain.standard_error)
         return self.has_moved and self.verdict == "consistent" and is_clear
 
     def measured(self) -> dict[str, Any] | None:
@@ -191,7 +191,7 @@ def analyse(validation: Reading, log: Reading, options: Options) -> Iterator[flo
 
     confusion = np.zeros((len(classes), len(classes)))
     np.add.at(confusion, (labels, top_by_name(val_logits, classes)), 1 / counts[labels])
-    class_errors = 1 - np.diag(confusion)
+    class_errors = np.maximum(1 - np.diag(confusion), 0)
     if is_one_hot:
         posteriors[:] = np.arange(len(classes)) == predictions[:, None]
         error = float(whole.mix.shares @ class_errors)

@@ -14,7 +14,8 @@ from labelshift.data.catalog import load_bundle
 from labelshift.data.splitting import held_out
 from labelshift.tables.files import read_bytes
 from labelshift.tables.hints import Hints
-from labelshift.tables.reading import Reading, read_log, read_validation
+from labelshift.tables.reading import read_log, read_validation
+from labelshift.tables.rows import Reading
 from labelshift.tables.table import Limits
 
 _N_ROWS, _N_WEEKS = 4_000, 12

@@ -14,7 +14,7 @@ VERDICTS = {
     "inconsistent": "not label shift",
     "too-few-rows": "too few rows",
 }
-_FEW_ROWS = 10
+_FEW_ROWS, _TOO_WIDE = 10, 0.4
 
 
 class Answer(NamedTuple):
@@ -41,7 +41,9 @@ def _moved(analysis: Analysis) -> tuple[str, str]:
     doubt = " The test fails, so read every share as rough." * (analysis.verdict == "inconsistent")
     if len(moved):
         k = moved[np.abs(mix.shares - analysis.usual)[moved].argmax()]
-        others = f" {len(moved) - 1} more of the classes moved too." * (len(moved) > 1)
+        others = f" {len(moved) - 1} more of the classes moved too." * (
+            len(moved) > 1 and len(mix.shares) > 2
+        )
         return "Yes", (
             f"{analysis.classes[k]!r} went from {analysis.usual[k]:.1%} in validation to "
             f"{mix.shares[k]:.1%} ({mix.low[k]:.1%} to {mix.high[k]:.1%}). Counting predictions "
@@ -49,9 +51,10 @@ def _moved(analysis: Analysis) -> tuple[str, str]:
         )
     if n_moved := sum(bool(len(stretch.moved)) for stretch in analysis.judged_periods):
         return "At times", f"Not over the whole log, but in {n_moved} of its {unit}s.{doubt}"
-    return "No shift is seen", (
+    widest = float(np.max(mix.high - mix.low))
+    return "Cannot tell" if widest > _TOO_WIDE else "No shift is seen", (
         "No share differs from the validation table's by more than chance. The widest interval "
-        f"spans {100 * np.max(mix.high - mix.low):.1f} points.{doubt}"
+        f"spans {100 * widest:.1f} points.{doubt}"
     )
 
 
@@ -103,15 +106,23 @@ def _advised(analysis: Analysis) -> tuple[str, str]:
             "rows, and check the model on those."
         )
     if analysis.should_correct:
-        return "Yes, correct it", errors
+        saving = f"That saves {100 * gain.saved:.1f} ± {196 * gain.standard_error:.1f} points."
+        return (
+            "Yes, correct it" if gain.saved > 1.96 * gain.standard_error else "Probably",
+            f"{errors} {saving}",
+        )
     if not analysis.has_moved:
-        why = "There is no shift to correct."
+        why = "No shift is seen that could be corrected."
     elif analysis.verdict == "too-few-rows":
         why = "With so few rows that cannot be trusted."
     elif gain.saved < 0:
         why = "Correcting would cost more than it saves."
     else:
-        why = f"The gain is within its noise, or under {100 * LEAST_SAVING:g} points."
+        why = (
+            "The gain is too small to matter."
+            if gain.saved <= LEAST_SAVING
+            else "With these few validation rows, that gain may be chance."
+        )
     return "Leave it alone", f"{errors} {why}"
 
 
@@ -185,7 +196,7 @@ def period_table(analysis: Analysis, classes: list[int]) -> pd.DataFrame:
 def liveliest(analysis: Analysis, n_classes: int = 3) -> list[int]:
     """The classes whose shares stray furthest from the validation table's."""
     gaps = sum(s.mix.n_rows * (s.mix.shares - analysis.usual) ** 2 for s in analysis.by_period if s)
-    return np.argsort(-np.asarray(gaps), kind="stable")[:n_classes].tolist()
+    return sorted(np.argsort(-np.asarray(gaps), kind="stable")[:n_classes].tolist())
 
 
 def report(analysis: Analysis) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """What an adapter fits once, and how it reads the arrays and data frames that it is handed."""
 
+import re
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -130,6 +131,20 @@ def fit_service(
             f"val_labels has shape {given.shape}, for {len(frame):,} rows of val_posteriors. Give "
             "one label a row."
         )
+    indexes = [
+        each.index for each in (scores, labels) if isinstance(each, pd.DataFrame | pd.Series)
+    ]
+    if len(indexes) == 2 and not indexes[0].equals(indexes[1]) and {*indexes[0]} == {*indexes[1]}:
+        raise InputError(
+            "val_posteriors and val_labels have the same index in different orders. Align them, "
+            "or give arrays to pair the rows by position."
+        )
+    if (
+        classes is None
+        and not is_named
+        and len(present := pd.unique(given.ravel())) == frame.shape[1]
+    ):
+        classes = sorted(present, key=None if given.dtype != object else str)
     names, positive = list(frame.columns if classes is None else classes), None
     if classes is not None and (frame.shape[1], len(names)) == (1, 2):
         positive, names = str(names[1]), names[1:]
@@ -145,10 +160,13 @@ def fit_service(
         positive=positive,
         scores=tuple(frame.columns[:-1]) if is_bare else None,
     )
-    reading = read_validation(Table("val_posteriors", frame), hints)
+    try:
+        reading = read_validation(Table("val_posteriors", frame), hints)
+    except InputError as error:
+        raise InputError(_without_flags(str(error))) from error
     for warning in reading.warnings:
-        if is_named or "wrong order" in warning:
-            warnings.warn(warning, stacklevel=3)
+        if "--label" not in warning:
+            warnings.warn(_without_flags(warning), stacklevel=3)
     counts, match = np.bincount(reading.labels), reading.match
     classifier = Classifier(
         reading.logits(), reading.labels, counts / counts.sum(), match.classes, calibration
@@ -169,6 +187,13 @@ def fit_service(
         reading.scale,
         classifier.calibration,
         Constants(classifier.source_prior, estimates, classifier.evidence),
+    )
+
+
+def _without_flags(message: str) -> str:
+    """A reader's message, without the remedies that only the command line has."""
+    return (
+        " ".join(part for part in re.split(r"(?<=[.?]) ", message) if " --" not in part) or message
     )
 
 

@@ -92,12 +92,19 @@ def period_figure(analysis: Analysis, classes: Sequence[int]) -> go.Figure:
         if analysis.periods.is_dated
         else "First row of the block"
     )
+    ticks = {
+        "tickvals": starts,
+        "ticktext": [name.removeprefix("week of ") for name in analysis.periods.names],
+    }
+    if not analysis.periods.is_dated:
+        ticks["ticktext"] = [f"{start:,}" for start in starts]
+    most = int(np.diff(analysis.periods.edges).max())
     return framed(
         traces,
         340,
-        xaxis={"anchor": "y2", "title": title},
+        xaxis={"anchor": "y2", "title": title} | ({} if len(starts) > 8 else ticks),
         yaxis={"domain": [0.26, 1], "tickformat": ".0%", "title": "Share", "rangemode": "tozero"},
-        yaxis2={"domain": [0, 0.17], "title": "Rows", "nticks": 2},
+        yaxis2={"domain": [0, 0.17], "title": "Rows", "tickvals": [0, most], "tickformat": ","},
         barmode="overlay",
         hovermode="x unified",
     )

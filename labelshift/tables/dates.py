@@ -28,7 +28,9 @@ _CLOCK = r"(?i)^\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?$"
 
 def find_time(table: Table, candidates: list[str]) -> str | None:
     """A column of dates, by preference one named so; or else one that counts steps."""
-    for column in sorted(candidates, key=lambda name: not _NAMED(key(name))):
+    for column in sorted(
+        candidates, key=lambda name: ("birth" in key(name), not _NAMED(key(name)))
+    ):
         cells = table.frame[column].iloc[:SAMPLE_ROWS]
         if cells.dtype.kind == "M":
             return column

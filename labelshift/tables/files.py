@@ -88,7 +88,7 @@ def _read_archive(data: bytes, part: str, limits: Limits) -> _Read:
         limits.check_bytes(sum(member.file_size for member in archive.infolist()))
         names = archive.namelist()
     if "xl/workbook.xml" in names:
-        return _read_workbook(data, limits)
+        return _read_workbook(data, part, limits)
     if names and all(name.endswith(".npy") for name in names):
         return _from_arrays(read_arrays(io.BytesIO(data)), part), []
     if any(name.endswith(".pkl") for name in names):
@@ -96,13 +96,18 @@ def _read_archive(data: bytes, part: str, limits: Limits) -> _Read:
     raise InputError(f"It is an archive of other files. Unpack it, and give one as {FORMATS}.")
 
 
-def _read_workbook(data: bytes, limits: Limits) -> _Read:
-    """The first sheet with a table of numbers on it."""
+def _read_workbook(data: bytes, part: str, limits: Limits) -> _Read:
+    """The sheet that is named for this part, or else the first with a table of numbers on it."""
     import openpyxl
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # About styles and extensions, which hold no cells.
         sheets = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets
+        sheets.sort(
+            key=lambda sheet: (
+                not sheet.title.casefold().startswith((part, "log" if part == "test" else part))
+            )
+        )
         for sheet in sheets:
             sheet.reset_dimensions()
             rows, width = [], 0

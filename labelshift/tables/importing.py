@@ -7,7 +7,7 @@ from labelshift.core.estimator import confusion_matrix, prior_estimates
 from labelshift.data.bundle import Bundle, make_bundle
 from labelshift.data.splitting import held_out
 from labelshift.errors import InputError, name_classes
-from labelshift.tables.reading import Reading
+from labelshift.tables.rows import Reading
 
 
 def bundle_of(bundle_id: str, validation: Reading, test: Reading | None = None) -> Bundle:

@@ -1,86 +1,38 @@
-"""A table's rows as logits, labels and times, with an account of how they were read."""
+"""Reading a validation table, and a second table of the same classes."""
 
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from labelshift.arrays import Bools, Floats, Ints
 from labelshift.data.bundle import MAX_CLASSES
 from labelshift.errors import InputError, name_classes
 from labelshift.tables import matching
 from labelshift.tables.dates import find_time, read_times
+from labelshift.tables.doubts import checked_order, doubt_log, doubt_scores
 from labelshift.tables.hints import Hints
 from labelshift.tables.matching import Match
+from labelshift.tables.rows import Reading
 from labelshift.tables.scores import Scale, recognise
 from labelshift.tables.table import SAMPLE_ROWS, Table, as_texts, key, listing, plain_label
 
+# A plain `label` comes after the names that say it is true, since it often holds predictions.
 _LABEL_NAMES = (
-    *("label", "labels", "true label", "y true", "y", "target", "targets", "true class", "truth"),
-    *("ground truth", "actual", "true", "gold", "gt", "class", "category", "outcome"),
+    *(
+        "true label",
+        "y true",
+        "true class",
+        "truth",
+        "ground truth",
+        "actual",
+        "true",
+        "gold",
+        "gt",
+    ),
+    *("label", "labels", "y", "target", "targets", "class", "category", "outcome"),
 )
 _SKIP = "Correct it, or skip such rows with --skip-bad-rows."
-_FAR_BETTER = 0.15
-
-
-@dataclass(frozen=True, eq=False)
-class Reading:
-    """The arrays hold the table's usable rows, which `kept` marks.
-
-    Attributes
-    ----------
-    values : (n_rows, n_score_columns)
-        The scores as written.
-    labels : (n_rows,)
-        Class numbers, and -1 for a row without one.
-    times : (n_rows,) or None
-        Dates, or numbers that give an order.
-    """
-
-    table: Table
-    match: Match
-    scale: Scale
-    label_column: str | None
-    time_column: str | None
-    kept: Bools
-    values: Floats
-    labels: Ints
-    times: NDArray[Any] | None
-    warnings: list[str] = field(default_factory=list)
-
-    @property
-    def classes(self) -> tuple[str, ...]:
-        """The names, in the order of the logits."""
-        return self.match.classes
-
-    @property
-    def n_skipped(self) -> int:
-        """The rows that were left out."""
-        return int(np.count_nonzero(~self.kept))
-
-    def logits(self, floor: float = 0.0) -> Floats:
-        """(n_rows, n_classes). A zero counts as at least this probability."""
-        return self.scale.logits(self.values, floor)
-
-    def roles(self) -> dict[str, str]:
-        """What each column was taken for."""
-        match = self.match
-        roles = {self.label_column: "labels", self.time_column: "times"}
-        for name, column in zip(match.classes[-len(match.columns) :], match.columns, strict=True):
-            roles[column] = f"scores of {name}"
-        return {column: roles.get(column, "passed through") for column in self.table.columns}
-
-    def summary(self) -> str:
-        """The reading in a sentence."""
-        columns = self.match.columns
-        parts = [f"{len(self.values):,} rows", f"{self.scale.description} in {_span(columns)}"]
-        if len(columns) == 1:
-            parts[1] += f", for the positive class {self.classes[1]!r}"
-        parts += [f"labels in {self.label_column!r}"] * (self.label_column is not None)
-        parts += [f"times in {self.time_column!r}"] * (self.time_column is not None)
-        return f"{self.table.name}: {'; '.join(parts)}."
 
 
 def read_validation(table: Table, hints: Hints) -> Reading:
@@ -108,7 +60,9 @@ def read_validation(table: Table, hints: Hints) -> Reading:
             f"{table.name} has no usable rows of "
             f"{name_classes(match.classes, np.flatnonzero(counts == 0))}. Add labelled rows."
         )
-    return _checked_order(reading, hints)
+    reading = checked_order(reading)
+    doubt_scores(reading)
+    return reading
 
 
 def read_log(
@@ -118,6 +72,7 @@ def read_log(
     label = None
     if hints.label != "":
         wanted = hints.label or validation.label_column or ""
+        wanted = "" if wanted.startswith("column ") and not hints.label else wanted
         label = next((c for c in table.columns if key(c) == key(wanted)), None)
         label = label or _find_label(table, validation.match)
     if label is None and needs_labels:
@@ -144,20 +99,9 @@ def read_log(
             f"{table.name} has the labels {listing(strangers)}, which are no classes. Those rows "
             "count as unlabelled."
         )
-    if not match.by_name:
-        reading.warnings.append(
-            f"The columns of {table.name} could not be matched by name, so they were taken in the "
-            "order of the validation table's."
-        )
+    doubt_log(reading, validation)
+    doubt_scores(reading)
     return reading
-
-
-def _span(columns: tuple[str, ...]) -> str:
-    return (
-        listing(list(columns))
-        if len(columns) < 4
-        else f"{len(columns)} columns, {columns[0]!r} to {columns[-1]!r}"
-    )
 
 
 def _candidates(table: Table, hints: Hints, label: str | None) -> list[str]:
@@ -246,6 +190,15 @@ def _read(
         None if times is None else times[rows],
         list(table.notes),
     )
+    if (
+        time
+        and hints.time is None
+        and (rival := find_time(table, [c for c in others if c != time]))
+    ):
+        reading.warnings.append(
+            f"{table.name} has times in {time!r} and in {rival!r}. The first was used; choose with "
+            "--time."
+        )
     if reading.n_skipped:
         reading.warnings.append(
             f"{table.name}: {reading.n_skipped:,} of {len(kept):,} rows were skipped for an empty "
@@ -266,42 +219,3 @@ def _stray_message(table: Table, values: Floats, strays: Bools, scale: Scale) ->
             f"sums to {row.sum():.4g}, not {whole}. Is a column missing? Give one for every class."
         )
     return f"{start}{more} {fault} If they are logits, say so with --kind logits."
-
-
-def _checked_order(reading: Reading, hints: Hints) -> Reading:
-    """See whether the columns would fit the labels far better in another order."""
-    from scipy.optimize import linear_sum_assignment
-
-    match, n_classes = reading.match, len(reading.classes)
-    if len(match.columns) == 1 and not match.by_name:
-        # Nothing names the positive class, so it is the one with the higher scores.
-        means = [reading.values[reading.labels == k].mean() for k in (0, 1)]
-        if means[0] > means[1]:
-            match = replace(match, classes=match.classes[::-1], labels=match.labels[::-1])
-            return replace(reading, match=match, labels=1 - reading.labels)
-        return reading
-    counts = np.zeros((n_classes, n_classes))
-    np.add.at(counts, (reading.labels, reading.logits().argmax(axis=1)), 1 / len(reading.labels))
-    best = linear_sum_assignment(counts, maximize=True)
-    if counts[best].sum() > counts.trace() + _FAR_BETTER:
-        if len(match.columns) == 1:
-            remedy = f"The score seems to be for {match.classes[0]!r}: say so with --positive."
-        else:
-            moved = [
-                f"{match.columns[j]!r} fits {match.labels[k]!r}"
-                for k, j in enumerate(best[1])
-                if j != k
-            ]
-            remedy = f"Name each column after its class: {', '.join(moved[:6])}."
-        how = "" if match.by_name else " could not be matched by name, and"
-        reading.warnings.append(
-            f"The columns of {reading.table.name}{how} seem to be in the wrong order. As read, the "
-            f"model is right on {counts.trace():.0%} of the rows; a permutation of the columns "
-            f"would make it {counts[best].sum():.0%}. {remedy}"
-        )
-    elif not match.by_name and not match.labels[0].isdecimal():
-        reading.warnings.append(
-            f"The columns of {reading.table.name} could not be matched by name, so they were taken "
-            f"in the order {listing(list(match.labels))}."
-        )
-    return reading

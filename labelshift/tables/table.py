@@ -121,7 +121,9 @@ def key(text: str) -> str:
     ('ankle boot', '3', '-1')
     """
     composed = unicodedata.normalize("NFKC", text)
-    return " ".join(plain_label(composed).replace("_", " ").casefold().split()) or text
+    # R writes a dot for a space or a hyphen.
+    spaced = re.sub(r"_|(?<=[^\W\d])[.-](?=[^\W\d])", " ", plain_label(composed))
+    return " ".join(spaced.casefold().split()) or text
 
 
 def plain_label(text: str) -> str:

@@ -5,7 +5,7 @@ import streamlit as st
 from labelshift import paths
 from labelshift.errors import InputError
 from labelshift.tables.importing import bundle_of
-from labelshift.tables.reading import Reading
+from labelshift.tables.rows import Reading
 from labelshift.ui import state
 from labelshift.ui.text import show_error
 

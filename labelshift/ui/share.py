@@ -15,7 +15,7 @@ def show_share() -> None:
     """Each of the three gives the same numbers."""
     experiment, address = state.experiment(), st.context.url or ""
     token = links.encode(experiment)
-    st.markdown("**Link.** It restores everything, with the drawing and the seed.")
+    st.markdown("**Link.** It restores the settings, with the drawing and the seed.")
     if experiment.needs_upload:
         st.warning(
             "This race is on your own upload, which no link carries. Whoever opens it must upload "

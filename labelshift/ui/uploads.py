@@ -9,7 +9,8 @@ import streamlit as st
 from labelshift.errors import InputError
 from labelshift.tables.files import FORMATS, read_bytes
 from labelshift.tables.hints import DATE_ORDERS, KINDS, Hints
-from labelshift.tables.reading import Reading, read_log, read_validation
+from labelshift.tables.reading import read_log, read_validation
+from labelshift.tables.rows import Reading
 from labelshift.tables.table import Limits, Table
 from labelshift.ui import state, widgets
 from labelshift.ui.text import literal
@@ -128,10 +129,17 @@ def show_reading(slot: Slot, outcome: Reading | str, is_log: bool) -> None:
 
     first = slot.table.frame.head(3).astype(str).T
     preview = pd.DataFrame(
-        {"Column": columns, "First rows": first.agg(lambda row: " · ".join(row.fillna("")), axis=1)}
+        {
+            "Column": columns,
+            "First rows": first.agg(
+                lambda row: " · ".join(
+                    row.fillna("").str.replace(r"(\d[.,]\d{4})\d+", r"\1", regex=True)
+                ),
+                axis=1,
+            ),
+        }
     )
     if isinstance(outcome, Reading):
-        st.caption(literal(outcome.summary()))
         preview.insert(1, "Read as", list(outcome.roles().values()))
     st.dataframe(preview, hide_index=True, height=min(38 + 35 * len(columns), 250))
     with st.container(horizontal=True):

@@ -1,0 +1,116 @@
+"""Guessing which columns hold scores, from their names and their first rows."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from labelshift.tables.scores import recognise
+from labelshift.tables.table import SAMPLE_ROWS, Table, key
+
+_NOT_SCORES = re.compile(
+    r"^(unnamed|adapted|earlier|index|idx|row|fold|split|weight|latency)|\b(id|index level \d+)$"
+).search
+_SCORES = re.compile(r"\bp\d*\b|prob|score|logit|pred|output|conf|decision|hat\b").search
+# Where a class's name may begin or end within a column's: p_cat, P(cat), cat_score, p0.
+_EDGES = re.compile(r"^|$|(?<=[ .:(\[=-])|(?=[ .:)\]])|(?<=[a-z])(?=\d)")
+
+
+def by_name(given: Sequence[str], wanted: Sequence[str]) -> dict[str, str]:
+    loose = {key(name): name for name in given}
+    return {w: w if w in given else loose[key(w)] for w in wanted if key(w) in loose}
+
+
+def best_family(table: Table, columns: Sequence[str], names: Sequence[str]) -> dict[str, str]:
+    """Of the columns that share a prefix and a suffix, those that cover the most names.
+
+    Returns all of that family's columns, by the name that each holds, wanted or not.
+    """
+    families: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+    spellings = defaultdict(list)
+    for name in names:
+        spellings[key(name)].append(name)
+    for column in columns:
+        text = key(column)
+        edges = [edge.start() for edge in _EDGES.finditer(text)]
+        edges = edges if len(edges) < 16 else edges[:8] + edges[-8:]
+        for start, stop in ((a, b) for a in edges for b in edges if a < b):
+            middle = text[start:stop]
+            alike = spellings.get(
+                middle.lstrip("0") or "0"
+                if middle not in spellings and middle.isdecimal()
+                else middle,
+                [middle],
+            )
+            name = next((each for each in alike if each in column), alike[0])
+            if text[:start] not in ("column ", "unnamed: "):
+                families[text[:start], text[stop:]].setdefault(name, column)
+    wanted = set(names)
+
+    def merit(family: dict[str, str]) -> tuple[int, bool, bool, bool]:
+        found = [family[name] for name in family if name in wanted]
+        is_numeric = bool(found) and table.is_numeric(found[0])
+        has_fractions = any(is_fractional(table, column) for column in found[:5])
+        return len(found), is_numeric, has_fractions, all(map(is_scorelike, found))
+
+    ranked = sorted(families.values(), key=lambda family: -len(wanted & family.keys()))
+    best = max(ranked[:8], key=merit, default={})
+    return best if wanted & best.keys() else {}
+
+
+def is_scorelike(column: str) -> bool:
+    """Whether its name speaks of scores."""
+    return bool(_SCORES(key(column)))
+
+
+def is_fractional(table: Table, column: str) -> bool:
+    """Whether it holds numbers that are not whole."""
+    return bool(np.any(table.numbers(column, SAMPLE_ROWS) % 1 > 0))
+
+
+def likely_scores(table: Table, candidates: list[str], n_classes: int) -> list[str]:
+    """The numeric columns, narrowed down for as long as there may be too many."""
+    columns = [name for name in candidates if table.is_numeric(name)]
+    columns = [name for name in columns if not _NOT_SCORES(key(name))] or columns
+    for test in (is_scorelike, partial(is_fractional, table)):
+        kept = [name for name in columns if test(name)]
+        if len(kept) >= n_classes or (kept and n_classes <= 2):
+            columns = kept
+    return columns
+
+
+def are_one_pair(table: Table, first: str, second: str) -> bool:
+    """Whether two columns can be the two classes' scores: alike in name, or moving oppositely."""
+    if len({re.sub(r"\d+|\b\w$", "", key(column)) for column in (first, second)}) == 1:
+        return True
+    a, b = (np.nan_to_num(table.numbers(column, SAMPLE_ROWS)) for column in (first, second))
+    return bool(np.mean((a - a.mean()) * (b - b.mean())) < -0.3 * a.std() * b.std())
+
+
+def unlabelled(table: Table, found: dict[str, str], family: dict[str, str]) -> list[str]:
+    """The other columns of the family that look like one more class's scores."""
+    scores = np.column_stack([table.numbers(column, SAMPLE_ROWS) for column in found.values()])
+    sound = ~np.isnan(scores).any(axis=1)
+    others = [c for c in family.values() if c not in found.values() and table.is_numeric(c)]
+    if not sound.any() or not others:
+        return []
+    scores, kind = scores[sound], recognise(scores[sound]).kind
+    has_affix = any(key(column) != key(name) for name, column in found.items())
+    extra = []
+    for column in others:
+        values = np.nan_to_num(table.numbers(column, SAMPLE_ROWS)[sound])
+        if kind in ("probabilities", "percentages"):
+            gaps = (100 if kind == "percentages" else 1) - scores.sum(axis=1)
+            is_class = np.abs(gaps - values).mean() < np.abs(gaps).mean() or (
+                has_affix and not values.any()
+            )
+        else:
+            is_alike = scores.min() <= np.median(values) <= scores.max() and np.any(values % 1)
+            is_class = has_affix or (
+                is_alike and not _NOT_SCORES(key(column)) and not _SCORES(key(column))
+            )
+        if is_class:
+            extra.append(column)
+    return extra

@@ -1,0 +1,109 @@
+"""Signs that a table was read otherwise than it was meant."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from labelshift.errors import InputError
+from labelshift.tables.columns import best_family
+from labelshift.tables.matching import CHOOSE
+from labelshift.tables.rows import Reading
+from labelshift.tables.table import key, listing
+
+_FAR_BETTER = 0.15
+_ENOUGH_ROWS = 100
+
+
+def doubt_scores(reading: Reading) -> None:
+    """Warn of a second set of score columns, and of scores or labels that are something else."""
+    table, name, n_rows = reading.table, reading.table.name, len(reading.values)
+    unused = [
+        c for c in table.columns if c not in reading.match.columns and "adapted" not in key(c)
+    ]
+    other = best_family(table, unused, reading.classes)
+    is_whole = all(label in other and table.is_numeric(other[label]) for label in reading.classes)
+    if is_whole and len(reading.match.columns) > 1:
+        reading.warnings.append(
+            f"{name} has a second set of columns for the classes, such as "
+            f"{other[reading.classes[0]]!r}. Those like {reading.match.columns[0]!r} were read. "
+            f"{CHOOSE}"
+        )
+    is_one_share = reading.values.shape[1] == 1 and reading.scale.kind == "probabilities"
+    if is_one_share and n_rows >= _ENOUGH_ROWS and reading.values.min() >= 0.5:
+        reading.warnings.append(
+            f"The score in {name} never falls below 0.5. If it is the confidence in the predicted "
+            f"class, the results are wrong: give the probability of {reading.classes[1]!r}."
+        )
+    known = np.flatnonzero(reading.labels >= 0)[:10_000]
+    tops = reading.scale.logits(reading.values[known]).argmax(axis=1)
+    if len(known) >= _ENOUGH_ROWS and np.array_equal(tops, reading.labels[known]):
+        reading.warnings.append(
+            f"In {name}, column {reading.label_column!r} always agrees with the top score. If it "
+            "holds predictions, name the true labels with --label."
+        )
+
+
+def doubt_log(log: Reading, validation: Reading) -> None:
+    """Refuse scores that cannot be the same model's, and warn of a match by position."""
+    first, second = validation.scale, log.scale
+    is_bare = second.is_one_hot and not first.step and len(log.values) >= _ENOUGH_ROWS
+    if (
+        (first.is_one_hot and not second.is_one_hot)
+        or is_bare
+        or (not log.match.by_name and first.kind != second.kind)
+    ):
+        raise InputError(
+            f"{validation.table.name} holds {first.description} in "
+            f"{validation.match.columns[0]!r}, but {log.table.name} {second.description} in "
+            f"{log.match.columns[0]!r}. Give both the same model's scores, under the same names. "
+            f"{CHOOSE}"
+        )
+    if not log.match.by_name:
+        log.warnings.append(
+            f"The columns of {log.table.name} could not be matched by name, so "
+            f"{listing(list(log.match.columns))} took the place of the validation table's."
+        )
+
+
+def checked_order(reading: Reading) -> Reading:
+    """See whether the columns would fit the labels far better in another order."""
+    from scipy.optimize import linear_sum_assignment
+
+    match, n_classes = reading.match, len(reading.classes)
+    if len(match.columns) == 1 and not match.by_name:
+        # Nothing names the positive class, so it is the one with the higher scores.
+        means = [reading.values[reading.labels == k].mean() for k in (0, 1)]
+        if means[0] > means[1]:
+            match = replace(match, classes=match.classes[::-1], labels=match.labels[::-1])
+            return replace(reading, match=match, labels=1 - reading.labels)
+        return reading
+    counts = np.zeros((n_classes, n_classes))
+    np.add.at(counts, (reading.labels, reading.logits().argmax(axis=1)), 1 / len(reading.labels))
+    best = linear_sum_assignment(counts, maximize=True)
+    if counts[best].sum() > counts.trace() + _FAR_BETTER:
+        if len(match.columns) == 1:
+            remedy = f"The score seems to be for {match.classes[0]!r}: say so with --positive."
+        else:
+            moved = [
+                f"{match.columns[j]!r} fits {match.labels[k]!r}"
+                for k, j in enumerate(best[1])
+                if j != k
+            ]
+            remedy = f"Name each column after its class: {', '.join(moved[:6])}."
+        how = "" if match.by_name else " could not be matched by name, and"
+        reading.warnings.append(
+            f"The columns of {reading.table.name}{how} seem to be in the wrong order. As read, the "
+            f"model is right on {counts.trace():.0%} of the rows; a permutation of the columns "
+            f"would make it {counts[best].sum():.0%}. {remedy}"
+        )
+    elif np.mean(np.diag(counts) / counts.sum(axis=1)) < 1 / n_classes + 0.03:
+        reading.warnings.append(
+            f"As read, the model in {reading.table.name} is no better than chance. See whether the "
+            f"labels belong to these rows. {CHOOSE}"
+        )
+    elif not match.by_name and not match.labels[0].isdecimal():
+        reading.warnings.append(
+            f"The columns of {reading.table.name} could not be matched by name, so they were taken "
+            f"in the order {listing(list(match.labels))}."
+        )
+    return reading

@@ -1,0 +1,84 @@
+"""A table's usable rows as logits, labels and times, with an account of how they were read."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labelshift.arrays import Bools, Floats, Ints
+from labelshift.tables.matching import Match
+from labelshift.tables.scores import Scale
+from labelshift.tables.table import Table, listing
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """The arrays hold the table's usable rows, which `kept` marks.
+
+    Attributes
+    ----------
+    values : (n_rows, n_score_columns)
+        The scores as written.
+    labels : (n_rows,)
+        Class numbers, and -1 for a row without one.
+    times : (n_rows,) or None
+        Dates, or numbers that give an order.
+    """
+
+    table: Table
+    match: Match
+    scale: Scale
+    label_column: str | None
+    time_column: str | None
+    kept: Bools
+    values: Floats
+    labels: Ints
+    times: NDArray[Any] | None
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """The names, in the order of the logits."""
+        return self.match.classes
+
+    @property
+    def n_skipped(self) -> int:
+        """The rows that were left out."""
+        return int(np.count_nonzero(~self.kept))
+
+    def logits(self, floor: float = 0.0) -> Floats:
+        """(n_rows, n_classes). A zero counts as at least this probability."""
+        return self.scale.logits(self.values, floor)
+
+    def roles(self) -> dict[str, str]:
+        """What each column was taken for."""
+        match = self.match
+        roles = {self.label_column: "labels", self.time_column: "times"}
+        for name, column in zip(match.classes[-len(match.columns) :], match.columns, strict=True):
+            roles[column] = f"scores of {name}"
+        return {column: roles.get(column, "passed through") for column in self.table.columns}
+
+    def summary(self) -> str:
+        """The reading in a sentence."""
+        columns = self.match.columns
+        parts = [f"{len(self.values):,} rows", f"{self.scale.description} in {_span(columns)}"]
+        if len(columns) == 1:
+            parts[1] += f", for the positive class {self.classes[1]!r}"
+        if self.label_column is not None:
+            known = self.labels >= 0
+            right = self.scale.logits(self.values[known]).argmax(axis=1) == self.labels[known]
+            parts.append(
+                f"labels in {self.label_column!r}"
+                + (f", {right.mean():.1%} right" if known.any() else "")
+            )
+        parts += [f"times in {self.time_column!r}"] * (self.time_column is not None)
+        return f"{self.table.name}: {'; '.join(parts)}."
+
+
+def _span(columns: tuple[str, ...]) -> str:
+    return (
+        listing(list(columns))
+        if len(columns) < 4
+        else f"{len(columns)} columns, {columns[0]!r} to {columns[-1]!r}"
+    )
