@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+# Plotly uses pandas if it is among the modules, even while another visitor is still importing it.
+import pandas  # noqa: F401
 import streamlit as st
 
 from labelshift.errors import InputError

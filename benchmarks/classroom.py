@@ -36,7 +36,7 @@ def _timed_race(visitor: Visitor, what: str, act: Callable[[], None]) -> None:
     act()
     visitor.wait(lambda: visitor.player().get("race") and visitor.player()["run"] != earlier)
     _waits[f"{what}: first curves"].append(time.perf_counter() - began)
-    visitor.wait(lambda: visitor.player()["progress"] == 1)
+    visitor.wait(lambda: visitor.player().get("progress") == 1)
     _waits[f"{what}: whole race"].append(time.perf_counter() - began)
 
 

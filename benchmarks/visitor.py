@@ -26,6 +26,7 @@ class Visitor:
         self.problems: list[str] = []
         self.has_theme = self.is_idle = False
         self._socket, self._page = socket, ""
+        self._stale: set[tuple[int, ...]] = set()
         self._timers: dict[str, tuple[float, float]] = {}
 
     def open(self, path: str, query: str = "") -> None:
@@ -103,18 +104,22 @@ class Visitor:
         if kind == "new_session":
             self.has_theme = bool(message.new_session.custom_theme.light.primary_color)
         elif kind == "navigation":
-            self.elements, self._timers = {}, {}
+            self._stale, self._timers = set(self.elements), {}
             self._page = message.navigation.page_script_hash
             self.pages = {p.url_pathname: p.page_script_hash for p in message.navigation.app_pages}
         elif kind == "auto_rerun":
             timer = message.auto_rerun
             self._timers[timer.fragment_id] = time.monotonic() + timer.interval, timer.interval
         elif kind == "delta" and message.delta.HasField("new_element"):
-            element = self.elements[tuple(message.metadata.delta_path)] = message.delta.new_element
+            place = tuple(message.metadata.delta_path)
+            element = self.elements[place] = message.delta.new_element
+            self._stale.discard(place)
             if element.HasField("exception") or element.alert.format == Alert.ERROR:
                 self.problems.append(element.exception.message or element.alert.body)
         elif kind == "script_finished":
             self.is_idle = message.script_finished != ForwardMsg.FINISHED_EARLY_FOR_RERUN
+            while self.is_idle and self._stale:
+                del self.elements[self._stale.pop()]
 
     def _component(self, name: str) -> tuple[str, dict[str, Any]]:
         found = [each for each in self.find("bidi_component") if each.component_name.endswith(name)]

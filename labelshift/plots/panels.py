@@ -210,12 +210,12 @@ def banded(label: str, pen: Pen, runs: Floats) -> Series:
 
 def fit_range(series: Sequence[Series], *included: float) -> tuple[float, float]:
     """A range for the settled part of the lines and the later part of their bands."""
-    values = list(included)
+    parts = [np.array(included)]
     for line in series:
         n_known = np.count_nonzero(~np.isnan(line.values))
-        values.extend(line.values[int(_SETTLING_SHARE * n_known) : n_known])
-        for edge in line.band or ():
-            values.extend(edge[n_known // 4 : n_known])
-    low, high = (min(values), max(values)) if values else (0.0, 0.2)
+        parts.append(line.values[int(_SETTLING_SHARE * n_known) : n_known])
+        parts += [edge[n_known // 4 : n_known] for edge in line.band or ()]
+    values = np.concatenate(parts)
+    low, high = (np.nanmin(values), np.nanmax(values)) if len(values) else (0.0, 0.2)
     margin = max(0.08 * (high - low), 0.001)
     return float(low - margin), float(high + margin)

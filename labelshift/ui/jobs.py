@@ -12,7 +12,7 @@ from typing import Generic, Protocol, TypeAlias, TypeVar
 from threadpoolctl import threadpool_limits
 
 from labelshift.errors import InputError
-from labelshift.ui.turns import CORES
+from labelshift.ui.turns import CORES, rank
 
 
 class _HasProgress(Protocol):
@@ -55,7 +55,7 @@ class Job(Generic[_Result]):
         self._over = threading.Event()
         self._working = threading.Lock()
         self._watched_at: dict[str, float] = {}
-        self._seconds_had = 0.0
+        self._seconds_had, self._asked_at = 0.0, time.monotonic()
 
     @property
     def finished(self) -> bool:
@@ -97,7 +97,7 @@ class Job(Generic[_Result]):
 
     def _take_turn(self) -> bool:
         """Work for a moment, and publish the result so far. Returns whether there is more."""
-        with CORES.turn(self._seconds_had):
+        with CORES.turn(rank(self._seconds_had, self.result is not None, self._asked_at)):
             began, used = time.monotonic(), time.thread_time()
             for progress, result in self._steps:
                 if progress == 1 or time.monotonic() > began + _TURN_SECONDS:

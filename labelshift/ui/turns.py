@@ -1,4 +1,4 @@
-"""Who computes next. The job that has had the least time goes first, so a huge one starves none."""
+"""Who computes next, and whose page is redrawn next, when many visitors want the server at once."""
 
 import itertools
 import os
@@ -6,9 +6,24 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TypeAlias
+
+Rank: TypeAlias = tuple[int, float]
 
 # A piece of work this long, such as a compilation, no longer keeps the others waiting.
 _LONG_SECONDS = 1.0
+
+
+def rank(seconds_had: float, has_result: bool, asked_at: float) -> Rank:
+    """Work with nothing to show yet goes first, and work sinks as its time doubles.
+
+    Equals go in order of arrival, since sharing the cores evenly would make them all late.
+
+    >>> rank(0.3, False, 9.0) < rank(1.5, True, 7.0) < rank(0.5, True, 8.0) < rank(60, True, 0.0)
+    True
+    """
+    level = int(seconds_had / 2).bit_length()
+    return (level + 1 if has_result or level else 0), asked_at
 
 
 class Turns:
@@ -17,13 +32,13 @@ class Turns:
     def __init__(self, n_at_once: int) -> None:
         self._n_at_once, self._numbers = n_at_once, itertools.count()
         self._changed = threading.Lock()
-        self._waiting: dict[tuple[float, int], threading.Event] = {}
-        self._began: dict[tuple[float, int], float] = {}
+        self._waiting: dict[tuple[Rank, int], threading.Event] = {}
+        self._began: dict[tuple[Rank, int], float] = {}
 
     @contextmanager
-    def turn(self, seconds_had: float) -> Iterator[None]:
-        """Wait until there is room, and nobody who has had less time is waiting."""
-        ticket, called = (seconds_had, next(self._numbers)), threading.Event()
+    def turn(self, place: Rank) -> Iterator[None]:
+        """Wait until there is room, and nobody of a lower rank is waiting."""
+        ticket, called = (place, next(self._numbers)), threading.Event()
         with self._changed:
             self._waiting[ticket] = called
         self._call_next()
@@ -45,6 +60,22 @@ class Turns:
                 self._waiting.pop(ticket).set()
 
 
+class Pace:
+    """Hands out moments, so many a second. Alone, one never waits."""
+
+    def __init__(self, per_second: float) -> None:
+        self._gap, self._next, self._lock = 1 / per_second, 0.0, threading.Lock()
+
+    def reserve(self, now: float) -> float:
+        """The first free moment."""
+        with self._lock:
+            moment = max(now, self._next)
+            self._next = moment + self._gap
+        return moment
+
+
+# More redraws than this would take the interpreter away from the work that they wait for.
+REDRAWS = Pace(8)
 CORES = Turns(
     len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 )
