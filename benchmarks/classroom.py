@@ -34,9 +34,9 @@ _waits: dict[str, list[float]] = defaultdict(list)
 def _timed_race(visitor: Visitor, what: str, act: Callable[[], None]) -> None:
     earlier, began = visitor.player().get("run"), time.perf_counter()
     act()
-    visitor.wait(lambda: visitor.player().get("race") and visitor.player()["run"] != earlier)
+    visitor.wait_to_see(lambda: visitor.player().get("race") and visitor.player()["run"] != earlier)
     _waits[f"{what}: first curves"].append(time.perf_counter() - began)
-    visitor.wait(lambda: visitor.player().get("progress") == 1)
+    visitor.wait(lambda: visitor.player()["progress"] == 1)
     _waits[f"{what}: whole race"].append(time.perf_counter() - began)
 
 
@@ -80,7 +80,7 @@ def glutton(address: str, is_over: threading.Event) -> None:
     )
     with visit(address) as visitor:
         visitor.open("race", f"{links.PARAMETER}={links.encode(huge)}")
-        visitor.wait(is_over.is_set)
+        visitor.wait_to_see(is_over.is_set)
 
 
 def _is_their_own(experiment: Experiment, shown: dict[str, float]) -> bool:

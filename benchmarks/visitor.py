@@ -4,7 +4,7 @@ import base64
 import json
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,7 @@ class Visitor:
         self.problems: list[str] = []
         self.has_theme = self.is_idle = False
         self._socket, self._page = socket, ""
+        self._components: dict[str, tuple[str, dict[str, Any]]] = {}
         self._stale: set[tuple[int, ...]] = set()
         self._timers: dict[str, tuple[float, float]] = {}
 
@@ -65,18 +66,19 @@ class Visitor:
 
     def wait(self, is_done: Callable[[], object]) -> None:
         """Take messages until this holds at the end of a run."""
+        self.wait_to_see(lambda: self.is_idle and is_done())
+
+    def wait_to_see(self, is_shown: Callable[[], object]) -> None:
+        """Take messages until this holds, even in the middle of a run."""
         deadline = time.monotonic() + _PATIENCE_SECONDS
-        while not (self.is_idle and is_done()):
+        while not is_shown():
             if self.problems or time.monotonic() > deadline:
                 raise RuntimeError(self.problems or "The server took too long.")
-            self.is_idle = False
-            self._take_run(deadline)
+            self._take_messages()
 
     def idle_until(self, moment: float) -> None:
         """Keep the tab open and its timers going."""
-        while time.monotonic() < moment:
-            self.is_idle = False
-            self._take_run(moment)
+        self.wait_to_see(lambda: time.monotonic() > moment)
 
     def shows_result(self) -> bool:
         """Whether the page has a chart or a heat map on it."""
@@ -84,24 +86,24 @@ class Visitor:
             self.find("plotly_chart") or self.player().get("race") or self._component("board")[0]
         )
 
-    def _take_run(self, deadline: float) -> None:
-        while not self.is_idle and time.monotonic() < deadline:
-            for fragment, (due, interval) in list(self._timers.items()):
-                if due <= time.monotonic():
-                    self._timers[fragment] = time.monotonic() + interval, interval
-                    self._send(
-                        fragment_id=fragment, is_auto_rerun=True, page_script_hash=self._page
-                    )
-            try:
-                data = self._socket.recv(0.1)
-            except TimeoutError:
-                continue
-            assert isinstance(data, bytes)
-            self._take(ForwardMsg.FromString(data))
+    def _take_messages(self) -> None:
+        """Up to the end of a run, or a pause."""
+        for fragment, (due, interval) in list(self._timers.items()):
+            if due <= time.monotonic():
+                self._timers[fragment] = time.monotonic() + interval, interval
+                self._send(fragment_id=fragment, is_auto_rerun=True, page_script_hash=self._page)
+        with suppress(TimeoutError):
+            while True:
+                data = self._socket.recv(0.05)
+                assert isinstance(data, bytes)
+                self._take(message := ForwardMsg.FromString(data))
+                if message.HasField("script_finished"):
+                    return
 
     def _take(self, message: ForwardMsg) -> None:
         kind = message.WhichOneof("type")
         if kind == "new_session":
+            self.is_idle = False
             self.has_theme = bool(message.new_session.custom_theme.light.primary_color)
         elif kind == "navigation":
             self._stale, self._timers = set(self.elements), {}
@@ -114,6 +116,9 @@ class Visitor:
             place = tuple(message.metadata.delta_path)
             element = self.elements[place] = message.delta.new_element
             self._stale.discard(place)
+            if (component := element.bidi_component).json:
+                name = component.component_name.removeprefix("labelshift_")
+                self._components[name] = component.id, json.loads(component.json)
             if element.HasField("exception") or element.alert.format == Alert.ERROR:
                 self.problems.append(element.exception.message or element.alert.body)
         elif kind == "script_finished":
@@ -122,12 +127,11 @@ class Visitor:
                 del self.elements[self._stale.pop()]
 
     def _component(self, name: str) -> tuple[str, dict[str, Any]]:
-        found = [each for each in self.find("bidi_component") if each.component_name.endswith(name)]
-        return (found[0].id, json.loads(found[0].json)) if found else ("", {})
+        return self._components.get(name, ("", {}))
 
     def _send(self, *triggers: WidgetState, **state: Any) -> None:
         message = BackMsg(rerun_script={"widget_states": {"widgets": triggers}, **state})  # type: ignore[arg-type]
-        self.is_idle = False
+        self.is_idle &= "fragment_id" in state
         self._socket.send(message.SerializeToString())
 
 

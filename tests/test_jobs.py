@@ -2,9 +2,12 @@ import gc
 import threading
 import time
 import weakref
+from types import SimpleNamespace
+
+import pytest
 
 from labelshift.experiment.settings import Settings
-from labelshift.ui import jobs, sharing, turns
+from labelshift.ui import jobs, live, sharing, turns
 from labelshift.ui.player import race_steps
 from tests import samples
 
@@ -92,13 +95,13 @@ def test_an_abandoned_job_stops_and_is_forgotten():
 
 def test_who_has_had_least_goes_first(monkeypatch):
     def work(seconds_had):
-        with core.turn(seconds_had):
+        with core.turn(turns.rank(seconds_had, True, 0.0)):
             order.append(seconds_had)
 
     monkeypatch.setattr(turns, "_LONG_SECONDS", 600)
     core, order = turns.Turns(1), []
     threads = [threading.Thread(target=work, args=[had]) for had in (500, 0, 7)]
-    with core.turn(0):
+    with core.turn((0, 0.0)):
         for thread in threads:
             thread.start()
         while len(core._waiting) < 3:
@@ -111,5 +114,23 @@ def test_who_has_had_least_goes_first(monkeypatch):
 def test_a_long_piece_of_work_holds_nobody_up(monkeypatch):
     monkeypatch.setattr(turns, "_LONG_SECONDS", 0.01)
     core = turns.Turns(1)
-    with core.turn(0), core.turn(0):
+    with core.turn((0, 0.0)), core.turn((0, 0.0)):
         assert len(core._began) == 2
+
+
+def test_a_crowd_is_given_moments_in_turn_and_one_alone_never_waits():
+    pace = turns.Pace(4)
+    assert [pace.reserve(10) for _ in range(3)] == [10, 10.25, 10.5]
+    assert pace.reserve(11) == 11
+
+
+@pytest.mark.parametrize(("is_blank", "n_watches"), [(True, 1), (False, 3)])
+def test_first_and_final_results_do_not_wait_for_a_redraw(monkeypatch, is_blank, n_watches):
+    def work(seconds):
+        job.progress += 1
+        job.running = job.progress < 3
+
+    job = SimpleNamespace(running=True, progress=0, watch=work)
+    monkeypatch.setattr(live.REDRAWS, "reserve", lambda now: now + 600)
+    live.wait_for_redraw([job], is_blank)
+    assert job.progress == n_watches

@@ -36,6 +36,9 @@ class Watched(Protocol):
     @property
     def running(self) -> bool: ...
 
+    @property
+    def progress(self) -> float: ...
+
     def watch(self, seconds: float = 0.0) -> None: ...
 
 

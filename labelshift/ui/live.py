@@ -20,25 +20,32 @@ def watch(jobs: Sequence[Watched], seconds: float = 0.0) -> None:
 def show_live(jobs: Sequence[Watched], draw: Callable[[], object], every: float) -> None:
     """Call `draw` now, and then at this interval in seconds while any job is running."""
     was_running = any(job.running for job in jobs)
-    is_drawn = False
+    is_redraw = False
 
     @st.fragment(run_every=every if was_running else None)
     def live() -> None:
-        nonlocal is_drawn
+        nonlocal is_redraw
         watch(jobs)
-        if is_drawn:
-            _wait_for_redraw(jobs)
-        is_drawn = True
         if any(job.running for job in jobs) != was_running:
             st.rerun()  # Only a full run can start or end the timer.
+        is_blank = not any(job.progress for job in jobs)
         draw()
+        # Waiting first would dim the page, and the next timer could drop this drawing unsent.
+        if is_redraw:
+            wait_for_redraw(jobs, is_blank)
+        is_redraw = True
 
     live()
 
 
-def _wait_for_redraw(jobs: Sequence[Watched]) -> None:
-    """On a crowded server, hold back until it is this page's turn or the work is over."""
-    if any(job.running for job in jobs):
+def wait_for_redraw(jobs: Sequence[Watched], is_blank: bool) -> None:
+    """On a crowded server, wait for this page's turn. First and final results do not wait."""
+
+    def is_urgent() -> bool:
+        has_begun = is_blank and any(job.progress for job in jobs)
+        return has_begun or not any(job.running for job in jobs)
+
+    if not is_urgent():
         moment = REDRAWS.reserve(time.monotonic())
-        while any(job.running for job in jobs) and (left := moment - time.monotonic()) > 0:
-            watch(jobs, min(left, 1.0))
+        while not is_urgent() and (left := moment - time.monotonic()) > 0:
+            watch(jobs, min(left, 0.4))
