@@ -11,6 +11,7 @@ from typing import Any, TypeVar, cast
 import numba
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+_REORDERED = {"reassoc", "contract", "nsz"}
 
 
 def _compile(function: _Function, **options: Any) -> _Function:
@@ -34,7 +35,7 @@ def inlined_kernel(function: _Function) -> _Function:
 
 def vector_kernel(function: _Function) -> _Function:
     """Compile with sums free to be reordered, which lets their loops use vector instructions."""
-    return _compile(function, fastmath={"reassoc", "contract", "nsz"})
+    return _compile(function, fastmath=_REORDERED)
 
 
 def round_kernel(function: _Function) -> _Function:
@@ -43,3 +44,8 @@ def round_kernel(function: _Function) -> _Function:
     Without numba's runtime it does not count references, which would cost as much as its work.
     """
     return _compile(function, _nrt=False, forceinline=True)
+
+
+def block_kernel(function: _Function) -> _Function:
+    """Compile a short vector loop as both a `vector_kernel` and a `round_kernel`."""
+    return _compile(function, fastmath=_REORDERED, _nrt=False, forceinline=True)

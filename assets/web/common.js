@@ -1,12 +1,13 @@
 // What the editor and the player share. Names from bundles only ever become text nodes.
 
+const COUNTS = new Intl.NumberFormat("en-US");
 const CURSOR_EVENT = "labelshift-cursor";
 const DASHES = { solid: [], dot: [1.5, 4], dash: [7, 5], dashdot: [8, 4, 1.5, 4] };
 const SVG_TAGS = new Set(["svg", "g", "path", "line", "circle", "text"]);
 
 const between = (from, to, along) => from.map((value, k) => value + along * (to[k] - value));
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
-const count = (value) => Math.round(value).toLocaleString("en-US");
+const count = (value) => COUNTS.format(Math.round(value));
 const percent = (value, digits = 0) => `${(100 * value).toFixed(digits)}%`;
 const rem = () => parseFloat(getComputedStyle(document.documentElement).fontSize);
 const shorten = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);

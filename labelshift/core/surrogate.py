@@ -7,8 +7,11 @@ row of `Pool.compact_ratios` in float32, which is good to about six digits.
 import numpy as np
 
 from labelshift.arrays import Floats, Ints
-from labelshift.compiled import kernel, vector_kernel
+from labelshift.compiled import block_kernel, kernel, round_kernel
 from labelshift.core.pool import Pool
+
+# At ten classes, so many rows stay in the nearest cache for all three passes of the gradient.
+_BLOCK = 512
 
 
 def class_losses(pool: Pool, priors: Floats) -> Floats:
@@ -19,20 +22,16 @@ def class_losses(pool: Pool, priors: Floats) -> Floats:
 @kernel
 def gradient(ratios: Floats, starts: Ints, prior: Floats, mix: Floats) -> Floats:
     """The gradient (n_classes,) of l_prob(prior; mix). The mix may have negative entries."""
-    weights = _totals(ratios, prior)
-    result = np.empty(len(prior))
-    for y in range(len(prior)):
-        start, stop = starts[y], starts[y + 1]
-        share = mix[y] / (stop - start)
-        result[y] = -share * _weigh(ratios[y, start:stop], weights[start:stop], share * prior[y])
-    _add_weighted_sums(ratios, weights, result)
+    result = np.zeros(len(prior))
+    _add_gradient(ratios, starts, prior, mix, np.empty(_BLOCK, np.float32), result)
     return result
 
 
 @kernel
 def jacobian(ratios: Floats, starts: Ints, prior: Floats) -> Floats:
     """The gradient (n_classes, n_classes) of each class's loss."""
-    weights = _totals(ratios, prior)
+    weights = np.empty(ratios.shape[1], np.float32)
+    _write_totals(ratios, 0, prior, weights)
     result = np.zeros((len(prior), len(prior)))
     for y in range(len(prior)):
         start, stop = starts[y], starts[y + 1]
@@ -45,9 +44,9 @@ def jacobian(ratios: Floats, starts: Ints, prior: Floats) -> Floats:
 
 @kernel
 def _class_losses(ratios: Floats, starts: Ints, priors: Floats) -> Floats:
-    losses = np.empty(priors.shape)
+    losses, totals = np.empty(priors.shape), np.empty(ratios.shape[1], np.float32)
     for t in range(len(priors)):
-        totals = _totals(ratios, priors[t])
+        _write_totals(ratios, 0, priors[t], totals)
         for y in range(priors.shape[1]):
             start, stop = starts[y], starts[y + 1]
             right = priors[t, y] * _weigh(ratios[y, start:stop], totals[start:stop], 1.0)
@@ -55,39 +54,54 @@ def _class_losses(ratios: Floats, starts: Ints, priors: Floats) -> Floats:
     return losses
 
 
+@round_kernel
+def _add_gradient(
+    ratios: Floats, starts: Ints, prior: Floats, mix: Floats, spare: Floats, result: Floats
+) -> None:
+    y = 0
+    for first in range(0, ratios.shape[1], _BLOCK):
+        start, end = first, min(first + _BLOCK, ratios.shape[1])
+        weights = spare[: end - first]
+        _write_totals(ratios, first, prior, weights)
+        while start < end:
+            stop, share = min(starts[y + 1], end), mix[y] / (starts[y + 1] - starts[y])
+            own, totals = ratios[y, start:stop], weights[start - first : stop - first]
+            result[y] -= share * _weigh(own, totals, share * prior[y])
+            start, y = stop, y + int(stop == starts[y + 1])
+        _add_weighted_sums(ratios, first, weights, result)
+
+
 # The next two kernels take four classes a pass, which saves most of their loads and stores.
 
 
-@vector_kernel
-def _totals(ratios: Floats, prior: Floats) -> Floats:
-    """S for every row."""
-    n_classes, n_rows = ratios.shape
-    totals = np.empty(n_rows, np.float32)
-    a, b, pa, pb = ratios[0], ratios[1], np.float32(prior[0]), np.float32(prior[1])
+@block_kernel
+def _write_totals(ratios: Floats, first: int, prior: Floats, totals: Floats) -> None:
+    """Write S for the rows from `first` on."""
+    n_classes, n_rows, rows = len(prior), len(totals), slice(first, first + len(totals))
+    a, b, pa, pb = ratios[0, rows], ratios[1, rows], np.float32(prior[0]), np.float32(prior[1])
     for row in range(n_rows):
         totals[row] = pa * a[row] + pb * b[row]
     first_of_fours = 2 + (n_classes - 2) % 4
     for k in range(2, first_of_fours):
-        a, pa = ratios[k], np.float32(prior[k])
+        a, pa = ratios[k, rows], np.float32(prior[k])
         for row in range(n_rows):
             totals[row] += pa * a[row]
     for k in range(first_of_fours, n_classes, 4):
-        a, b, c, d = ratios[k], ratios[k + 1], ratios[k + 2], ratios[k + 3]
+        a, b, c, d = ratios[k, rows], ratios[k + 1, rows], ratios[k + 2, rows], ratios[k + 3, rows]
         pa, pb = np.float32(prior[k]), np.float32(prior[k + 1])
         pc, pd = np.float32(prior[k + 2]), np.float32(prior[k + 3])
         for row in range(n_rows):
             totals[row] += pa * a[row] + pb * b[row] + pc * c[row] + pd * d[row]
-    return totals
 
 
-@vector_kernel
-def _add_weighted_sums(ratios: Floats, weights: Floats, sums: Floats) -> None:
-    """Add to each class's sum the dot of its ratios with the rows' weights."""
-    n_classes, n_rows = ratios.shape
+@block_kernel
+def _add_weighted_sums(ratios: Floats, first: int, weights: Floats, sums: Floats) -> None:
+    """Add to each class's sum the dot of its ratios, from the row `first` on, with the weights."""
+    n_classes, n_rows, rows = len(sums), len(weights), slice(first, first + len(weights))
     for k in range(n_classes % 4):
-        sums[k] += _dot(ratios[k], weights)
+        sums[k] += _dot(ratios[k, rows], weights)
     for k in range(n_classes % 4, n_classes, 4):
-        a, b, c, d = ratios[k], ratios[k + 1], ratios[k + 2], ratios[k + 3]
+        a, b, c, d = ratios[k, rows], ratios[k + 1, rows], ratios[k + 2, rows], ratios[k + 3, rows]
         sa = sb = sc = sd = np.float32(0)
         for row in range(n_rows):
             sa += a[row] * weights[row]
@@ -98,7 +112,7 @@ def _add_weighted_sums(ratios: Floats, weights: Floats, sums: Floats) -> None:
             sums[k + offset] += total
 
 
-@vector_kernel
+@block_kernel
 def _weigh(own: Floats, totals: Floats, factor: float) -> float:
     """Return the sum of own / S, and replace each S by factor * own / S^2."""
     total, scale = np.float32(0), np.float32(factor)
@@ -109,7 +123,7 @@ def _weigh(own: Floats, totals: Floats, factor: float) -> float:
     return float(total)
 
 
-@vector_kernel
+@block_kernel
 def _dot(left: Floats, right: Floats) -> float:
     total = np.float32(0)
     for row in range(len(left)):

@@ -28,6 +28,11 @@ class Card {
     this.canvas.setAttribute("aria-label", `${title}. ${note}`);
   }
 
+  inSight() {
+    const { top, bottom } = this.canvas.getBoundingClientRect();
+    return bottom > 0 && top < innerHeight;
+  }
+
   /** Size and clear the canvas. Drawing is then in CSS pixels. */
   begin(theme) {
     const { canvas, context } = this;

@@ -133,7 +133,9 @@ class Player {
       this.root.style.setProperty("--room", `${Math.floor(innerHeight - top - theme.rem / 2)}px`);
     }
     for (const card of this.cards.values()) card.caption(this.cursor);
-    for (const card of this.cards.values()) card.paint(this.cursor, theme, this.close);
+    // A card that is out of sight can wait for the last frame.
+    const due = [...this.cards.values()].filter((card) => !this.frame || card.inSight());
+    for (const card of due) card.paint(this.cursor, theme, this.close);
     window.dispatchEvent(new CustomEvent(CURSOR_EVENT, { detail: round < total ? (round - 1) / total : 1 }));
   }
 }
