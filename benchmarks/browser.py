@@ -43,21 +43,22 @@ def launch() -> Iterator["Browser"]:
 
 
 @contextmanager
-def serve() -> Iterator[str]:
-    """Start a cold server, without the user's own bundles, and yield its address."""
-    with server_process() as (address, _):
+def serve(home: str = "") -> Iterator[str]:
+    """Start a cold server, with the bundles of that home and not the user's; yield its address."""
+    with server_process(home=home) as (address, _):
         yield address
 
 
 @contextmanager
 def server_process(
     command: Sequence[str] = (sys.executable, "-m", "labelshift", "app", "--port"),
+    home: str = "",
 ) -> Iterator[tuple[str, int]]:
     """The same with its process id, for a command that takes the port as its last word."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     with tempfile.TemporaryDirectory() as empty:
-        settings = {"LABELSHIFT_HOME": empty, "LABELSHIFT_MIRROR": empty}
+        settings = {"LABELSHIFT_HOME": home or empty, "LABELSHIFT_MIRROR": empty}
         server = subprocess.Popen(
             [*command, str(port)],
             env=os.environ | settings | {"STREAMLIT_SERVER_HEADLESS": "true"},

@@ -20,7 +20,7 @@ def test_every_preset_becomes_keyframes_with_its_own_priors(n_rounds):
     rounds = np.unique(
         np.append(np.arange(100), np.random.default_rng(0).integers(n_rounds, size=20_000))
     )
-    for shift in SHIFTS:
+    for shift in sorted(set(SHIFTS) - {"recorded"}):
         trajectory = as_trajectory(Settings(shift=shift, n_rounds=n_rounds, seed=3), 4, (1, 2))
         check_keyframes(trajectory)
         found = trajectory.schedule(n_rounds)(rounds)

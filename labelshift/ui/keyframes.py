@@ -58,7 +58,7 @@ def show_file() -> None:
     """Download the shift as JSON, or upload one."""
     deployment = state.deployment()
     st.write("The file holds the shift alone. `labelshift race --shift FILE` runs it.")
-    show_download(current_trajectory(deployment))
+    offer_trajectory(current_trajectory(deployment))
     upload = st.file_uploader("Or open one", type="json", max_upload_size=20)
     if upload is not None:
         try:
@@ -70,7 +70,7 @@ def show_file() -> None:
             st.rerun()
 
 
-def show_download(trajectory: Trajectory) -> None:
+def offer_trajectory(trajectory: Trajectory) -> None:
     """A button for the trajectory's file."""
     st.download_button(
         f"Download {TRAJECTORY_FILE}",

@@ -6,7 +6,7 @@ import streamlit as st
 
 from labelshift.experiment.trajectory import Trajectory
 from labelshift.ui import dialogs, links, state
-from labelshift.ui.keyframes import show_download
+from labelshift.ui.keyframes import offer_trajectory
 from labelshift.ui.recipes import UPLOAD_FILE, command_line, python_code
 
 
@@ -38,4 +38,4 @@ def show_share() -> None:
     st.code(command_line(experiment, class_names), language="bash", wrap_lines=True)
     if isinstance(experiment.settings.shift, Trajectory):
         st.caption("The Python and the command read the drawing from this file.")
-        show_download(experiment.settings.shift)
+        offer_trajectory(experiment.settings.shift)
