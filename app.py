@@ -9,6 +9,7 @@ import streamlit as st
 from labelshift.errors import InputError
 from labelshift.ui import address, state, web
 from labelshift.ui.downloads import show_download
+from labelshift.ui.lab_controls import uses_model
 from labelshift.ui.pickers import show_pickers
 from labelshift.ui.text import show_error
 from labelshift.warming import compile_behind
@@ -46,7 +47,8 @@ def main() -> None:
     st.set_page_config(page_title=f"{page.title} · labelshift")
     web.add_style("app.css")
     address.read(page.title)
-    uses_bundle = page.title != own.title
+    is_synthetic = page.title in (each.title for each in lab) and not uses_model(page.url_path)
+    uses_bundle = page.title != own.title and not is_synthetic
     if uses_bundle:
         with st.sidebar:
             show_pickers()

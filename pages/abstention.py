@@ -6,7 +6,7 @@ from labelshift.lab.abstention import ERROR_RATES, run_abstention
 from labelshift.plots.gaptron import rounds_figure
 from labelshift.plots.lab_panels import abstention_panels
 from labelshift.plots.style import learner_pen
-from labelshift.ui import lab_controls, player
+from labelshift.ui import lab_controls, player, presenting
 from labelshift.ui.charts import show_chart
 from labelshift.ui.jobs import steps_of
 from labelshift.ui.lesson_cards import show_lesson
@@ -31,9 +31,10 @@ else:
 with st.container(horizontal=True, vertical_alignment="center", key="heading"):
     st.title("Abstention", anchor=False, width="content")
     st.caption(literal(experts), width="stretch")
+    folded = presenting.show_switches()
 with st.container():
     show_lesson("abstention")
-st.markdown(
+st.container(key="introduction").markdown(
     "Experts vote yes or no, and a mistake costs 1. The learner may pass at a smaller cost, and "
     "does so as often as the weighted vote is split. If passing is cheaper than a coin toss, its "
     "regret has a bound that **does not grow with the rounds**.",
@@ -50,7 +51,9 @@ with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
     )
     st.toggle("Let it vary between that and zero", **lab_controls.tied("abstention", "varying"))
 player.show_player(
-    job, lambda done: player.panel_content(done.marks, abstention_panels(done, names))
+    job,
+    lambda done: player.panel_content(done.marks, abstention_panels(done, names)),
+    fill_screen=folded,
 )
 
 if job.finished and (hearing := job.result):

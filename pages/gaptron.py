@@ -6,7 +6,7 @@ import streamlit as st
 
 from labelshift.lab.gaptron_run import Outcome, run_trial
 from labelshift.plots.lab_panels import gaptron_panels
-from labelshift.ui import gaptron_sections, lab_controls, player
+from labelshift.ui import gaptron_sections, lab_controls, player, presenting
 from labelshift.ui.jobs import steps_of
 from labelshift.ui.lesson_cards import show_lesson
 from labelshift.ui.pickers import bundle_title
@@ -33,10 +33,17 @@ with st.container(horizontal=True, vertical_alignment="center", key="heading"):
         stream = f"{bundle_title(bundle.id)}, under the Race page's {name} shift"
     feedback = "only right or wrong" if trial.setting.bandit else "every label"
     st.caption(f"{literal(stream)}; Gaptron is told {feedback}", width="stretch")
+    folded = presenting.show_switches()
 with st.container():
     show_lesson("gaptron")
+st.container(key="introduction").markdown(
+    "Gaptron learns a linear classifier, and guesses at random where it is unsure. Its **regret** "
+    "is its mistakes minus the loss of a **comparator**, fixed weights chosen in hindsight. Van "
+    "der Hoeven (2020) bounds it by an **allowance**, in seven settings.",
+    width=900,
+)
 lab_controls.setting_controls()
-player.show_player(job, content)
+player.show_player(job, content, fill_screen=folded)
 
 # The last finished outcome stays up meanwhile, so that the page does not jump under the slider.
 if job.finished or job.error or job.stopped:

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from labelshift.ui import dialogs, keyframes, state, web
+from labelshift.ui import dialogs, keyframes, presenting, state
 from labelshift.ui.assumptions import show_assumptions
 from labelshift.ui.controls import show_controls
 from labelshift.ui.editor import current_trajectory, describe_recording, show_editor, show_presets
@@ -21,8 +21,7 @@ with st.sidebar:
 with st.container(horizontal=True, vertical_alignment="center", key="heading"):
     st.title("Race", anchor=False, width="content")
     st.caption(literal(bundle_title(deployment.bundle.id)), width="stretch")
-    presenting = st.toggle("Present", key="present", persist_state="session")
-    folded = presenting and not st.toggle("Controls", key="controls")
+    folded = presenting.show_switches()
     dialogs.button("Share", ":material/link:", show_share)
 
 # These containers hold their places, so that the editor and the player are never rebuilt.
@@ -48,11 +47,7 @@ show_player(job, lambda standings: race_content(standings, with_mix), with_mix, 
 with st.container():
     if job.finished and job.result:
         show_results(job.result)
-        if not is_recorded:
+        if any(lane.bound and not lane.entrant.hears_back for lane in job.result.lanes):
             show_assumptions(deployment)
         show_exports(job.result)
-if presenting:
-    web.add_style("presentation.css")
-if folded:
-    web.add_style("folded.css")
 dialogs.show_open()

@@ -65,7 +65,8 @@ st.markdown(
     "round by round. **FTH** (follow the history) averages its estimates of q; **OGD** (online "
     "gradient descent) nudges p after each row; **Gaptron**, for comparison, is given labels. "
     "Theory bounds their **regret**: how much more they lose per round than the best fixed choice "
-    "in hindsight. Each lesson is a ready race.",
+    "in hindsight. **Base** never adapts, the **Oracle** is told q, and **Regime**, our own, "
+    "remembers earlier mixes. Each lesson is a ready race.",
     width=900,
 )
 show_cards(["race"])
@@ -80,3 +81,9 @@ st.markdown(
     width=900,
 )
 show_cards(["gaptron", "abstention"])
+st.caption(
+    "The papers: for label shift and its numbered assumptions, Wu, Guo, Su and Weinberger, *Online "
+    "Adaptation to Label Distribution Shift* (NeurIPS 2021). For Gaptron, van der Hoeven, "
+    "*Exploiting the Surrogate Gap in Online Multiclass Classification* (NeurIPS 2020).",
+    width=900,
+)

@@ -112,8 +112,8 @@ def show_draw(bundle: Bundle, deployment: Deployment, check: Symmetry, focus: in
             priors_figure(priors, names, 360, focus % 2), "The draw's q beside its p*", key="draw"
         )
         st.caption(
-            f"Here p\\* saves {100 * check.fitted_gains[index]:+z.2f} points on the fitted rows "
-            f"and {100 * check.held_out_gains[index]:+z.2f} on held-out rows."
+            f"Here p\\* is {findings.gain_over_q(check.fitted_gains[index])} than q on the fitted "
+            f"rows, and {findings.gain_over_q(check.held_out_gains[index])} on held-out rows."
         )
     with right:
         if len(names) < 3:

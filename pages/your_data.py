@@ -5,6 +5,7 @@ import streamlit as st
 from labelshift.learners.roster import find_entrant
 from labelshift.monitor.analysis import Options, analyse
 from labelshift.monitor.examples import EXAMPLES, example_readings
+from labelshift.plots.style import CALIBRATIONS
 from labelshift.tables.hints import PERIOD_UNITS
 from labelshift.tables.rows import Reading
 from labelshift.ui.experiment import LEARNERS
@@ -12,7 +13,6 @@ from labelshift.ui.jobs import steps_of
 from labelshift.ui.live import show_live
 from labelshift.ui.log_view import show_analysis
 from labelshift.ui.own_model import show_adoption
-from labelshift.ui.pickers import CALIBRATIONS
 from labelshift.ui.sharing import own_job
 from labelshift.ui.text import literal, show_error
 from labelshift.ui.uploads import on_page, show_reading, show_uploader
@@ -65,6 +65,7 @@ with right:
 
 validation: Reading | str
 log: Reading | str = ""
+about = ""
 if first.name or second.name:
     validation = first.read()
     log = second.read(validation) if isinstance(validation, Reading) else second.problem
@@ -127,6 +128,6 @@ if isinstance(validation, Reading) and isinstance(log, Reading):
     if job.error:
         show_error(on_page(job.error))
     elif job.finished and job.result:
-        show_analysis(job.result, job.id)
+        show_analysis(job.result, job.id, about and f"An example. {about}")
     else:
         show_live([job], lambda: st.progress(job.progress, "Estimating and correcting"), 0.3)

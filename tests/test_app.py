@@ -44,7 +44,7 @@ def settled(app):
             app.session_state[name].watch(1)
     app.run()
     assert not app.exception
-    assert app.sidebar.selectbox[0].label == "Dataset"
+    assert app.sidebar.selectbox
     return app
 
 
@@ -155,6 +155,7 @@ def test_the_lab_runs_on_other_streams(visit, page, label, choice, n_series):
     next(box for box in app.selectbox if box.label == label).set_value(choice)
     series = component(settled(app), 0)["race"]["panels"][0]["series"]
     assert len(series) == n_series
+    assert (app.sidebar.selectbox[0].label == "Dataset") == (choice != "adversarial")
     assert series[0]["values"] != before[0]["values"]
 
 

@@ -127,7 +127,7 @@ SETTINGS = {
         ),
         Setting(
             3, "Smooth hinge", Loss.SMOOTH_HINGE, False, 3, r"\frac{1}{4KX^2}", "0", "2KX^2u^2",
-            "The table's step is twice the proof's. At zero weights, an input of length X then has "
+            "The printed step is twice the proof's. At zero weights, an input of length X then has "
             "a gap of +1/K. The final bound survives all the same.",
             (r"\frac{1}{2KX^2}", "0"),
         ),
@@ -138,7 +138,7 @@ SETTINGS = {
         Setting(
             5, "Bandit logistic", Loss.LOGISTIC, True, 4,
             r"\frac{\gamma \ln 2}{2K^2X^2}", r"\frac{B}{\sqrt{T \ln 2}}", r"2B\sqrt{T / \ln 2}",
-            "The table's exploration lacks the factor D. With a large D the learner then explores "
+            "The printed exploration lacks the factor D. With a large D the learner then explores "
             "and steps far too little, and its regret can exceed the printed bound.",
             (r"\frac{\gamma \ln 2}{2K^2X^2}", r"KX\sqrt{2 / T}"),
         ),
@@ -149,7 +149,7 @@ SETTINGS = {
         Setting(
             7, "Bandit smooth hinge", Loss.SMOOTH_HINGE, True, 6,
             r"\frac{\gamma}{4K^2X^2}", r"B\sqrt{2 / T}", r"2B\sqrt{2T}",
-            "The table's step and exploration are both too large. Gaps turn positive once the "
+            "The printed step and exploration are both too large. Gaps turn positive once the "
             "exploration is above 1/2, or above 0.343 with two classes.",
             (r"\frac{\gamma}{2K^2X^2}", r"2B / \sqrt{T}"),
         ),

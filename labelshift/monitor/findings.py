@@ -38,7 +38,9 @@ def _moved(analysis: Analysis) -> tuple[str, str]:
     mix, moved, unit = analysis.whole.mix, analysis.whole.moved, analysis.periods.unit
     if analysis.is_validation_again:
         return "No shift", "The log holds the very rows of the validation table."
-    doubt = " The test fails, so read every share as rough." * (analysis.verdict == "inconsistent")
+    doubt = " It is not label shift, so every share is rough." * (
+        analysis.verdict == "inconsistent"
+    )
     if len(moved):
         k = moved[np.abs(mix.shares - analysis.usual)[moved].argmax()]
         others = f" {len(moved) - 1} more of the classes moved too." * (
@@ -82,9 +84,10 @@ def _tested(analysis: Analysis) -> tuple[str, str]:
     n_failed = sum(stretch.verdict == "inconsistent" for stretch in periods)
     where = [f"over the whole log{chance}"] * (whole.verdict == "inconsistent")
     where += [f"in {n_failed} of {len(periods)} {analysis.periods.unit}s"] * bool(n_failed)
+    alone = f" No single {analysis.periods.unit} shows it." * (len(periods) > 1 and not n_failed)
     return "No", (
         f"No mix of the validation table's classes explains the scores {', nor '.join(where)}. The "
-        "classes themselves have changed, or the model has."
+        f"classes themselves have changed, or the model has.{alone}"
     )
 
 
@@ -100,10 +103,14 @@ def _advised(analysis: Analysis) -> tuple[str, str]:
             f"{gain.error_left_alone:.1%}."
         )
     if analysis.verdict == "inconsistent":
+        remedy = (
+            "The log's own labels show what it does here."
+            if analysis.measured()
+            else "Label some new rows, and check the model on those."
+        )
         return "Do not correct", (
             f"Under label shift the error would go from {gain.error_left_alone:.1%} to "
-            f"{gain.error_corrected:.1%}, but without it correcting can add errors. Label some new "
-            "rows, and check the model on those."
+            f"{gain.error_corrected:.1%}, but without it correcting can add errors. {remedy}"
         )
     if analysis.should_correct:
         saving = f"That saves {100 * gain.saved:.1f} ± {196 * gain.standard_error:.1f} points."

@@ -11,6 +11,7 @@ _STYLE = (
     "section { display: grid; gap: 2rem; "
     "grid-template-columns: repeat(auto-fit, minmax(min(100%, 24rem), 1fr)) }"
     "section > div { min-width: 0 }"
+    ".warned { color: #B8480A } .warned::before { content: '⚠ ' }"
     "table { border-collapse: collapse; margin: 1rem 0; display: block; overflow-x: auto }"
     "td, th { padding: 0.3rem 0.8rem; text-align: right; border-bottom: 1px solid #ddd }"
 )

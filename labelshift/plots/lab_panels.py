@@ -33,7 +33,7 @@ def gaptron_panels(outcome: Outcome) -> list[Panel]:
         1,
     )
     is_empty = ceiling.values >= guessing.values
-    warning = "The allowance says nothing: it allows more than guessing" if is_empty[-1] else ""
+    warning = "The bound says nothing: it allows more than guessing" if is_empty[-1] else ""
     if is_empty.mean() > 0.1 and not is_empty[-1]:
         warning = f"Until round {outcome.marks[is_empty][-1]:,}, the bound allows guessing"
 
@@ -41,7 +41,7 @@ def gaptron_panels(outcome: Outcome) -> list[Panel]:
     bounds = [banded(allowance, Pen(colour, "dash"), outcome.by_seed("bound"))]
     if trial.printed or trial.row >= 5:
         printed = np.full(len(outcome.marks), report["closed_form_bound"])
-        bounds.append(Series("The table's bound at T", Pen(GREY, "dashdot"), printed))
+        bounds.append(Series("The paper's bound at T", Pen(GREY, "dashdot"), printed))
     reachable = [line.values[-1] for line in bounds if line.values[-1] <= guessing.values[-1]]
     wide, close = fit_range([regret], 0, *reachable), fit_range([regret], 0)
     note = "Expected mistakes minus the comparator's loss"

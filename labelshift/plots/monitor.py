@@ -7,11 +7,20 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
+from labelshift.learners.roster import find_entrant
 from labelshift.monitor import findings
 from labelshift.monitor.analysis import Analysis
 from labelshift.plots.export import figure_html, page_html
 from labelshift.plots.layout import class_axis, framed, short_name
-from labelshift.plots.style import CLASS_COLOURS, GREY, PLANE_COLOURS, VIOLATION, plain, translucent
+from labelshift.plots.style import (
+    CALIBRATIONS,
+    CLASS_COLOURS,
+    GREY,
+    PLANE_COLOURS,
+    VIOLATION,
+    plain,
+    translucent,
+)
 
 MOST_BARS = 20
 
@@ -32,11 +41,11 @@ def overall_figure(analysis: Analysis) -> go.Figure:
         for name, shares, colour in (
             ("In validation", analysis.usual, translucent(GREY, 0.45)),
             ("Counted predictions", analysis.whole.counted, GREY),
-            ("Estimated", mix.shares, CLASS_COLOURS[0]),
+            ("Estimated", mix.shares, translucent(CLASS_COLOURS[0], 0.55)),
         )
     ]
     up, down = (mix.high - mix.shares)[shown], (mix.shares - mix.low)[shown]
-    bars[-1].error_y = {"array": up, "arrayminus": down, "color": CLASS_COLOURS[1], "width": 3}
+    bars[-1].error_y = {"array": up, "arrayminus": down, "color": CLASS_COLOURS[0], "width": 3}
     return framed(bars, 340, xaxis=class_axis(names), yaxis={"tickformat": ".0%", "title": "Share"})
 
 
@@ -120,19 +129,21 @@ def period_note(analysis: Analysis) -> str:
     return note
 
 
-def report_html(analysis: Analysis) -> str:
+def report_html(analysis: Analysis, about: str = "") -> str:
     """The whole analysis as one file that needs no network."""
 
     def paragraphs(*texts: str) -> str:
         return "".join(f"<p>{html.escape(text)}</p>" for text in texts if text)
 
+    warned = ' class="warned"' * (analysis.verdict == "inconsistent")
     cards = "".join(
-        f"<div><p>{answer.question}</p><h2>{answer.headline}</h2>{paragraphs(answer.reason)}</div>"
-        for answer in findings.answers(analysis)
+        f"<div><p>{answer.question}</p><h2{warned * bool(index)}>{answer.headline}</h2>"
+        f"{paragraphs(answer.reason)}</div>"
+        for index, answer in enumerate(findings.answers(analysis))
     )
     classes = findings.liveliest(analysis)
     body = (
-        f"<section>{cards}</section>",
+        f"{paragraphs(about)}<section>{cards}</section>",
         paragraphs(findings.measured_sentence(analysis), *findings.warnings(analysis)),
         f"<h2>The whole log</h2>{figure_html(overall_figure(analysis))}",
         findings.class_table(analysis).to_html(index=False, border=0),
@@ -142,9 +153,9 @@ def report_html(analysis: Analysis) -> str:
         "<h2>How the files were read</h2>",
         paragraphs(analysis.validation.summary(), analysis.log.summary()),
         paragraphs(
-            f"Calibration: {analysis.options.calibration}. Learner: {analysis.options.learner}. "
-            "The intervals carry the noise of both tables. They and the expected errors assume "
-            "label shift."
+            f"Calibration: {CALIBRATIONS[analysis.options.calibration].lower()}. Corrected by "
+            f"{find_entrant(analysis.options.learner).title}. The intervals carry the noise of "
+            "both tables. They and the expected errors assume label shift."
         ),
     )
     return page_html(f"The class mix of {analysis.log.table.name}", "".join(body))

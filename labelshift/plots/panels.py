@@ -27,12 +27,13 @@ _LOSSES = {
 
 @dataclass(frozen=True)
 class Series:
-    """A line with a value at each mark (NaN for none), and perhaps a band around it."""
+    """A line with a value at each mark (NaN for none), and perhaps a band or a tint under it."""
 
     label: str
     pen: Pen
     values: Floats
     band: tuple[Floats, Floats] | None = None
+    tinted: bool = False
 
 
 @dataclass(frozen=True)
@@ -108,12 +109,12 @@ def _mix_panel(standings: Standings) -> Panel:
         moving = np.argsort(-np.ptp(shares, axis=0), kind="stable")[: len(PLANE_COLOURS)]
         colours = dict(zip(sorted(moving.tolist()), PLANE_COLOURS, strict=False))
     series = [
-        Series(names[k], Pen(colour), shares[:, k], (low[:, k], high[:, k]))
+        Series(names[k], Pen(colour), shares[:, k], (low[:, k], high[:, k]), not course.replay)
         for k, colour in colours.items()
     ]
     if rest := [k for k in range(len(names)) if k not in colours]:
         label = (
-            f"{len(rest)} {'others' if colours else 'classes'}, each"
+            f"{len(rest)} {'others' if colours else 'classes'}, on average"
             if len(rest) > 1
             else names[rest[0]]
         )

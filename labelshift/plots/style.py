@@ -1,4 +1,4 @@
-"""Colours and number formats that every picture shares.
+"""Colours, names and number formats that every picture shares.
 
 The main learners' hues are Okabe and Ito's, which stay apart under colour blindness. That palette
 has too few for the references and the other windows, so those have dash patterns as well. Each
@@ -13,6 +13,7 @@ VIOLATION = "#E5484D"
 CLASS_COLOURS = ("#8B6BE0", "#A8873A", "#5B97A3")
 """For the classes that move most. None of them is a learner's colour."""
 PLANE_COLOURS = (*CLASS_COLOURS, "#D9738C", "#7FA32E", "#4A72D4")
+CALIBRATIONS = {"none": "None", "temperature": "Temperature", "bcts": "Temperature and bias"}
 
 
 class Pen(NamedTuple):
@@ -39,7 +40,7 @@ _PENS = {
     "gaptron:7": Pen("#E58F8F", "dash"),
     "perceptron": Pen("#A9744F", "dashdot"),
     "banditron": Pen("#A3A000", "dashdot"),
-    "sakaue": Pen("#8B6BE0", "dashdot"),
+    "sakaue": Pen("#5470B8", "dashdot"),
     "abstention": Pen("#4B7BE5"),
     "base": Pen(GREY),
     "oracle": Pen("#A9744F", "dot"),

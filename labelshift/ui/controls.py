@@ -97,8 +97,8 @@ def show_learner_pills(
         selection_mode="multi",
         size="small",
         format_func=lambda learner: find_entrant(learner).title,
-        help="\n\n".join(
-            f"**{entrant.title}.** {entrant.description}"
+        help="\n".join(
+            f"- **{entrant.title}.** {entrant.description}"
             for entrant in map(find_entrant, offered)
             if entrant.name == "window:100" or not entrant.name.startswith("window")
         ),

@@ -81,7 +81,7 @@ def show_presets() -> None:
             options,
             format_func=wording.format,
             label_visibility="collapsed",
-            width=176,
+            width=168,
             **state.widget(
                 kind, int(argument), lambda new: state.visit().change_shift(f"{kind}:{new}")
             ),

@@ -54,17 +54,26 @@ def symmetry(check: Symmetry) -> str:
     """The distances, and what p* gains on the rows that it was fitted to and on others."""
     report, verdict = check.report(), check.verdict if check.progress == 1 else None
     return (
-        f"{badge(verdict) if verdict else ''} In the median draw, p\\* saves "
-        f"**{100 * report['median_held_out_gain']:+z.2f}** percentage points of error on held-out "
-        f"rows ({100 * report['median_fitted_gain']:+z.2f} on the fitted ones). It lies "
+        f"{badge(verdict) if verdict else ''} In the median draw, p\\* is "
+        f"**{gain_over_q(report['median_held_out_gain'])}** than q on held-out rows, which decides "
+        f"the verdict, and {gain_over_q(report['median_fitted_gain'])} on the fitted ones. It lies "
         f"**{report['median_distance']:.3f}** from q; {report['share_near']:.0%} are within {NEAR}."
     )
 
 
+def gain_over_q(gain: float) -> str:
+    """A difference of errors in words.
+
+    >>> gain_over_q(0.0032), gain_over_q(-0.0004)
+    ('0.32 points better', '0.04 points worse')
+    """
+    return f"{100 * abs(gain):.2f} points {'worse' if gain <= -5e-5 else 'better'}"
+
+
 def held_out(check: Symmetry) -> str:
     """The verdict's reason, in a few words."""
-    gain = 100 * check.report()["median_held_out_gain"]
-    return f"p\\* saves {gain:+z.2f} points on held-out rows (median of {len(check.mixes)} draws)"
+    gain = gain_over_q(check.report()["median_held_out_gain"])
+    return f"p\\* is {gain} than q on held-out rows (median of {len(check.mixes)} draws)"
 
 
 def lipschitz(check: Lipschitz) -> str:

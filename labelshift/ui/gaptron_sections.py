@@ -26,8 +26,8 @@ def notices(outcome: Outcome) -> list[str]:
     if trial.printed:
         verdict = "**exceeds**" if regret > closed else "stays under"
         sentences.append(
-            f"The regret of {regret:,.1f} {verdict} the table's bound of **{_total(closed)}**. "
-            + (trial.setting.misprint or "In this row the table agrees with the proof.")
+            f"The regret of {regret:,.1f} {verdict} the printed bound of **{_total(closed)}**. "
+            + (trial.setting.misprint or "Here the paper's table agrees with its proof.")
         )
     sentences.append(
         f"Gaptron makes **{report['expected_mistakes']:,.1f}** expected mistakes. The comparator, "
@@ -53,7 +53,7 @@ def notices(outcome: Outcome) -> list[str]:
 
 
 def _total(value: float) -> str:
-    return f"{value:,.1f}" if value < 1e9 else f"${latex_number(value)}$"
+    return f"{value:,.{int(value < 1e5)}f}" if value < 1e9 else f"${latex_number(value)}$"
 
 
 def show_table(outcome: Outcome) -> None:
@@ -90,10 +90,11 @@ def show_table(outcome: Outcome) -> None:
     st.table(pd.DataFrame(rows), border="horizontal", hide_index=True)
     st.caption(
         f"K = {scale.n_classes}, X = {scale.input_bound:g}, D = {scale.radius:,g}, "
-        f"T = {scale.n_rounds:,} and B = KXD. Rows 1 to 3 use this run's comparator, which lies "
-        f"u = {outcome.distance:,.4g} from the start. Rows 4 to 7 are for any comparator within D, "
-        "so they can be larger than a run's own allowance."
-        + " With a warm start, row 4 has D + |W₁| in its exponentials." * (trial.source is not None)
+        f"T = {scale.n_rounds:,} and B = KXD. Settings 1 to 3 use this run's comparator, which "
+        f"lies u = {outcome.distance:,.5g} from the start. Settings 4 to 7 are for any comparator "
+        "within D, so they can be larger than a run's own allowance."
+        + " With a warm start, setting 4 has D + |W₁| in its exponentials."
+        * (trial.source is not None)
         + f" The run's own step is {trial.step_scale:g} times that shown." * (trial.step_scale != 1)
     )
 
@@ -152,7 +153,7 @@ def show_scaling(row: int) -> None:
     st.markdown(
         "On separable clusters, with the proofs' constants. The predicted slope is the bound's, so "
         "regret may grow more slowly, or catch up from below."
-        + " Row 4's step shrinks exponentially in D, so here it hardly learns."
+        + " Setting 4's step shrinks exponentially in D, so here it hardly learns."
         * (row == 4),
         width=900,
     )

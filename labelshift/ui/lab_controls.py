@@ -18,7 +18,7 @@ _STREAMS = {
     "clusters": "Clusters",
     "adversarial": "Adversarial",
     "plane": "Two-dimensional",
-    "real": "The model above",
+    "real": "A dataset's model",
 }
 _CLASSES = (2, 3, 4, 5, 6, 10, 20, 50, 100)
 _SPREADS = (0.68, 0.6, 0.45, streams.STANDARD_SPREAD, 0.1)
@@ -26,6 +26,11 @@ _NOISES = (0.0, 0.01, 0.05, 0.1, 0.2, 0.5)
 _RADII = (0.5, 1.0, 2.0, 3.0, 5.0, 7.0, 10.0, 20.0, 100.0, 1e3, 1e4)
 _LENGTHS = (0.001, 0.01, 0.1, 1.0, 10.0)
 _STEP_SCALES = (0.25, 0.5, 1.0, 1.5, 2.0, 4.0, 8.0, 32.0, 128.0, 512.0, 2048.0, 8192.0)
+
+
+def uses_model(page: str) -> bool:
+    """Whether the page runs on the chosen bundle, and not on synthetic rounds."""
+    return bool(st.session_state.get(f"{page}-real"))
 
 
 def change(page: str, **settings: Any) -> None:
@@ -44,12 +49,12 @@ def trial_controls() -> Trial:
     trial: Trial = st.session_state.setdefault(
         "gaptron", Trial(stream="plane", n_classes=3, n_rounds=2_000)
     )
-    is_real = st.session_state.get("gaptron-real", False)
+    is_real = uses_model("gaptron")
     widgets.selectbox(
         "Stream",
         list(_STREAMS),
         format_func=_STREAMS.__getitem__,
-        help="All but the last are synthetic, and ignore the dataset above. The adversary "
+        help="All but the last are synthetic. The adversary "
         f"shows, of {streams.N_CANDIDATES} random candidates, the one on which a Gaptron with "
         "labels has its smallest margin.",
         **state.widget("gaptron-stream", "real" if is_real else trial.stream, _choose_stream),
@@ -115,8 +120,8 @@ def setting_controls() -> None:
     )
     with st.container(horizontal=True, gap="medium"):
         st.toggle(
-            "The table's constants, not the proofs'",
-            help="The paper's Table 2 differs from its proofs in rows 3, 5 and 7.",
+            "Constants of the paper's table, not of its proofs",
+            help="The paper's Table 2 differs from its proofs in settings 3, 5 and 7.",
             **tied("gaptron", "printed"),
         )
         if trial.row == 2:
@@ -135,11 +140,11 @@ def step_slider() -> None:
 def jury_controls() -> Jury:
     """The sidebar's controls. Returns the settings that they and those on the page describe."""
     jury: Jury = st.session_state.setdefault("abstention", Jury(cost=0.3, n_rounds=2_000))
-    is_real = st.session_state.get("abstention-real", False)
+    is_real = uses_model("abstention")
     widgets.selectbox(
         "Experts",
         (False, True),
-        format_func=lambda real: "The dataset's models" if real else "Simulated",
+        format_func=lambda real: "A dataset's models" if real else "Simulated",
         **state.widget(
             "experts", is_real, lambda new: st.session_state.update({"abstention-real": new})
         ),

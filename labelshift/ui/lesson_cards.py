@@ -7,7 +7,10 @@ import streamlit as st
 from labelshift import paths
 from labelshift.ui import state
 from labelshift.ui.experiment import Experiment
+from labelshift.ui.lab_controls import uses_model
 from labelshift.ui.lessons import LESSONS
+
+_TO_TOP = "document.querySelector('[data-testid=stMain]').scrollTo(0, 0)"
 
 
 def show_cards(pages: Collection[str]) -> None:
@@ -29,10 +32,10 @@ def show_lesson(page: str) -> None:
     lesson, number = LESSONS[key], keys.index(key) + 1
     with st.container(horizontal=True, vertical_alignment="center", key="lesson-banner"):
         text = f"**Lesson {number}: {lesson.title}.** {lesson.notice}"
-        changed = current != lesson.experiment or (
-            page != "race" and st.session_state.get(f"{page}-real", False)
-        )
+        changed = current != lesson.experiment or uses_model(page)
         st.markdown(text + " :orange-badge[You have changed the set-up]" * changed, width="stretch")
+        # Streamlit keeps the scroll position of the page with the cards. This runs once a lesson.
+        st.html(f"<script>/* {number} */ {_TO_TOP}</script>", unsafe_allow_javascript=True)
         if changed and st.button("Restore", size="small"):
             _open(key, page)
         if number < len(keys) and st.button("Next lesson", size="small"):

@@ -83,9 +83,9 @@ LESSONS = {
     "empty": Lesson(
         "A bound that holds and says nothing",
         "Does a worse guarantee mean a worse learner?",
-        "Even on the validation rows, where the theorems apply, FTH's bound is above 1, which no "
-        "regret in error rates could exceed, while OGD's is small enough to mean something. Yet "
-        "here FTH errs less than OGD: a bound describes the worst case, not the run.",
+        "FTH's bound is above 1, which no regret in error rates could exceed, while OGD's is far "
+        "below that. Yet here FTH errs less than OGD: a bound describes the worst case under its "
+        "assumptions, not the run.",
         _race(_GAUSSIANS, "base fth ogd", shift="constant", stream_from="validation"),
     ),
     "regimes": Lesson(
@@ -130,7 +130,7 @@ LESSONS = {
         "Logistic is slower",
         "Does the choice of surrogate matter?",
         "Logistic Gaptron guesses uniformly until it is at least half sure, so at first it follows "
-        "the guessing line. Choose row 3, and the smooth hinge makes under a tenth of the "
+        "the guessing line. Choose setting 3, and the smooth hinge makes under a tenth of the "
         "mistakes.",
         Trial(row=1, n_rounds=10_000),
     ),
@@ -152,22 +152,22 @@ LESSONS = {
     "working": Lesson(
         "Bandit logistic at work",
         "Can the logistic loss learn from one bit a round?",
-        "With few classes and a wide ball, it soon becomes sure, and then errs mostly by the "
-        "exploration that it must keep up. Its bound lies far below the guessing line.",
+        "With few classes and a large radius D, it soon becomes sure, and then errs mostly by "
+        "the exploration that it must keep up. Its bound lies far below the guessing line.",
         Trial(row=5, n_classes=3, n_rounds=100_000, n_seeds=3, radius=7.0),
     ),
     "guessing": Lesson(
         "An empty bound",
         "Can a theorem hold for a learner that learns nothing?",
-        "With ten classes and a small ball, logistic Gaptron never gets half sure, and guesses in "
-        "every round. Its bound still holds, because it lies above the guessing line.",
+        "With ten classes and a small radius D, logistic Gaptron never gets half sure, and guesses "
+        "in every round. Its bound still holds, because it lies above the guessing line.",
         Trial(row=5, n_rounds=100_000, radius=5.0),
     ),
     "misprint": Lesson(
         "A misprint that breaks a bound",
         "What if you trust the paper's table?",
-        "The table's exploration lacks the factor D, so with short inputs and a wide ball the "
-        "regret exceeds the table's own bound. Switch to the proofs' constants, and it ends far "
+        "In the paper's table the exploration lacks the radius D, so with short inputs and a large "
+        "D the regret exceeds the printed bound. Switch to the proofs' constants, and it ends far "
         "below that bound.",
         Trial(
             row=5,

@@ -21,8 +21,8 @@ from labelshift.ui.text import literal
 from labelshift.ui.uploads import on_page
 
 
-def show_analysis(analysis: Analysis, key: str) -> None:
-    """`key` changes with the analysis."""
+def show_analysis(analysis: Analysis, key: str, about: str) -> None:
+    """`key` changes with the analysis, and `about` heads its report."""
     is_refuted = analysis.verdict == "inconsistent"
     for index, (column, answer) in enumerate(
         zip(st.columns(3), findings.answers(analysis), strict=True)
@@ -40,7 +40,7 @@ def show_analysis(analysis: Analysis, key: str) -> None:
         st.markdown(measured)
     for warning in findings.warnings(analysis):
         st.warning(literal(on_page(warning)))
-    _show_downloads(analysis)
+    _show_downloads(analysis, about)
     whole, by_period = st.columns(2)
     with whole.container(border=True, height="stretch"):
         st.markdown("**The whole log**")
@@ -74,7 +74,7 @@ def show_analysis(analysis: Analysis, key: str) -> None:
     _show_method()
 
 
-def _show_downloads(analysis: Analysis) -> None:
+def _show_downloads(analysis: Analysis, about: str) -> None:
     def corrected() -> io.BytesIO:
         file = io.BytesIO()
         sum(write_chunks(analysis.corrected_chunks(), file, ".csv"))
@@ -89,7 +89,7 @@ def _show_downloads(analysis: Analysis) -> None:
                 f"{stem}-adapted.csv",
                 analysis.should_correct,
             ),
-            ("Report (HTML)", lambda: report_html(analysis), f"{stem}-report.html", False),
+            ("Report (HTML)", lambda: report_html(analysis, about), f"{stem}-report.html", False),
         ):
             st.download_button(
                 label,

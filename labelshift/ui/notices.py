@@ -86,13 +86,13 @@ def _bounds(standings: Standings) -> str:
     useful = [lane for lane in lanes if not lane.says_nothing[-1]]
     over = [lane for lane in useful if lane.mean("regret")[-1] > lane.mean("bound")[-1]]
     under = [lane for lane in useful if lane.mean("regret")[-1] <= lane.mean("bound")[-1]]
-    is_inexact = standings.settings.stream_from == "test" and any(
-        not lane.entrant.hears_back for lane in useful
-    )
+    has_assumptions = any(not lane.entrant.hears_back for lane in useful)
+    is_inexact = has_assumptions and standings.settings.stream_from == "test"
     parts = (
         under and f"Regret ends under the bound for {_names(under)}.",
         over and f"Regret ends **above** the bound for {_names(over)}; see when it holds, below.",
         empty and f"For {_names(empty)} the bound is too large to say anything.",
-        is_inexact and "Strictly, OGD's and FTH's bounds apply to streams of validation rows.",
+        has_assumptions and "OGD's and FTH's bounds rest on the assumptions checked below.",
+        is_inexact and "Strictly, they apply to streams of validation rows.",
     )
     return " ".join(part for part in parts if isinstance(part, str))

@@ -8,10 +8,9 @@ import streamlit as st
 
 from labelshift.data.published import PUBLISHED
 from labelshift.errors import InputError
+from labelshift.plots.style import CALIBRATIONS
 from labelshift.ui import state, widgets
 from labelshift.ui.visit import needs_download
-
-CALIBRATIONS = {"none": "None", "temperature": "Temperature", "bcts": "Temperature and bias"}
 
 _DOWNLOAD = "↓ "
 

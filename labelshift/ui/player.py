@@ -70,7 +70,8 @@ def race_content(standings: Standings, with_mix: bool) -> dict[str, Any]:
     """The panels, and the true and the played priors of the leading classes."""
     course, dates = standings.course, standings.course.dates
     shown = leading_classes(course.highest_priors, standings.confusion)
-    shown = shown[: len(shown) if len(shown) == _N_CLASSES_SHOWN + 1 else _N_CLASSES_SHOWN]
+    corners = triangle_corners(shown)
+    shown = np.sort(shown if len(shown) <= _N_CLASSES_SHOWN + 1 else shown[:_N_CLASSES_SHOWN])
     truth = "Label frequencies" if course.replay else "True q"
     weights = [{"label": truth, "shares": _pack(course.schedule(course.marks - 1)[:, shown])}]
     weights += [
@@ -87,7 +88,7 @@ def race_content(standings: Standings, with_mix: bool) -> dict[str, Any]:
             course.marks, [p for p in race_panels(standings) if with_mix or p.kind != "mix"]
         ),
         "classes": [standings.class_names[k] for k in shown],
-        "corners": [shown.tolist().index(k) for k in triangle_corners(shown)],
+        "corners": [shown.tolist().index(k) for k in corners],
         "nClasses": len(standings.class_names),
         "weights": weights,
         "recorded": standings.settings.is_recorded,
@@ -122,6 +123,7 @@ def _panel(panel: Panel) -> dict[str, Any]:
             "label": line.label,
             **line.pen._asdict(),
             "values": _pack(line.values),
+            "tinted": line.tinted,
             "band": line.band and [_pack(edge) for edge in line.band],
         }
         for line in panel.series

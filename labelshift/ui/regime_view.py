@@ -33,7 +33,7 @@ def show_regimes(standings: Standings) -> None:
         "the run."
         + " It knew a mix again when that came back, where a window must learn it anew."
         * bool(returned)
-        + " If this is not label shift, they are not true class mixes."
+        + " If this is not label shift, a regime is not a true class mix."
         * bool(standings.course.replay),
         width=900,
     )

@@ -61,7 +61,7 @@ def _summary_row(lane: Lane) -> dict[str, str]:
         "Bound": _bound_text(lane),
         "Regret is in": lane.comparison.value.partition(",")[0],
         "Dynamic regret": "" if dynamic is None else per_round(dynamic),
-        "Tracking error": "" if tracking is None else f"{tracking:.1%}",
+        "Tracking error": "" if tracking is None else f"{tracking:.2%}",
     }
 
 

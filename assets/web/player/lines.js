@@ -76,7 +76,8 @@ class LinesCard extends Card {
     }
     for (const line of this.series.filter((each) => each.known >= 0)) {
       const drawn = points(line.values, Math.min(cursor, line.known));
-      this.stroke(drawn, line.label ? line : { ...line, width: 1, opacity: 0.4 });
+      if (line.tinted) this.fill([[drawn[0][0], bottom], ...drawn, [drawn.at(-1)[0], bottom]], line.colour, 0.3);
+      this.stroke(drawn, line.label ? { ...line, width: line.tinted ? 1 : 2 } : { ...line, width: 1, opacity: 0.4 });
       this.dot(drawn.at(-1), line.colour, 3);
     }
     context.restore();

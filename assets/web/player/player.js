@@ -24,6 +24,8 @@ class Player {
   }
 
   update(data, send) {
+    // On a busy machine an early update can arrive after a later one.
+    if (data.run === this.data?.run && data.progress < this.data.progress) return;
     const unchanged = this.marks && ["run", "progress", "withMix"].every((name) => data[name] === this.data[name]);
     [this.data, this.send] = [data, send];
     this.find(".work").hidden = data.progress === 1;

@@ -1,5 +1,11 @@
 // The true q beside each learner's p at the cursor: as bars, and as paths on a triangle.
 
+function breakOnce(name) {
+  const offCentre = (place) => Math.abs(2 * place - name.length - 1);
+  const [place] = [...name.matchAll(/[ /]/g)].map(({ index }) => index + 1).sort((a, b) => offCentre(a) - offCentre(b));
+  return place ? [name.slice(0, place).trim(), name.slice(place)] : [name];
+}
+
 class WeightsCard extends Card {
   load(race) {
     this.classes = race.classes;
@@ -39,8 +45,8 @@ class BarsCard extends WeightsCard {
     const left = 2.1 * theme.rem;
     const slot = (this.width - left) / classes.length;
     const room = Math.floor(slot / (0.38 * theme.rem));
-    // A name that is too long breaks once, at its last space.
-    const lines = classes.map((name) => (name.length > room ? name.split(/ (?=\S+$)/) : [name]));
+    // A name that is too long breaks once, at the space or slash nearest to its middle.
+    const lines = classes.map((name) => (name.length > room ? breakOnce(name) : [name]));
     const bottom = this.height - (0.45 + 0.8 * Math.max(...lines.map((each) => each.length))) * theme.rem;
     const y = (share) => bottom - (share / top) * (bottom - 6);
     for (const share of ticks(0, top, 4).values) {
