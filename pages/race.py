@@ -29,7 +29,7 @@ with st.container():
     show_lesson("race")
 is_recorded = state.experiment().settings.is_recorded
 with st.container(key="shift", gap="xsmall"):
-    with st.container(horizontal=True, vertical_alignment="center", key="presets"):
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="presets"):
         show_presets()
         if not is_recorded:
             st.space("stretch")

@@ -164,7 +164,7 @@ ENTRANTS = {
             "Gaptron",
             Feedback.LABELS,
             "Learns a linear model on the classifier's outputs, and guesses where it is unsure "
-            "(row 3: smooth hinge).",
+            "(setting 3: smooth hinge).",
             partial(_gaptron, row=3),
         ),
         Entrant(
@@ -172,7 +172,7 @@ ENTRANTS = {
             "Bandit Gaptron",
             Feedback.BANDIT,
             "Gaptron that hears only whether its guess was right, so it must keep exploring "
-            "(row 6: bandit hinge).",
+            "(setting 6: bandit hinge).",
             partial(_gaptron, row=6),
         ),
         Entrant(
@@ -263,6 +263,6 @@ def _gaptron_entrant(name: str, row: str) -> Entrant:
         name,
         f"Gaptron {row}: {setting.title.lower().removesuffix(', no exploration')}",
         Feedback.BANDIT if setting.bandit else Feedback.LABELS,
-        f"Row {row} of Gaptron's seven settings: {setting.title.lower()}.",
+        f"Setting {row} of Gaptron's seven: {setting.title.lower()}.",
         partial(_gaptron, row=setting.row),
     )

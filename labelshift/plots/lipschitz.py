@@ -28,7 +28,7 @@ def floors_figure(check: Lipschitz) -> go.Figure:
         y=constants,
         mode="lines+markers+text",
         text=[f"{value:,.0f}" if value >= 100 else f"{value:.3g}" for value in constants],
-        textposition=["top center", *["top left"] * (len(shares) - 1)],
+        textposition=["middle right", *["top left"] * (len(shares) - 1)],
         cliponaxis=False,
         line_color=learner_pen(LEARNERS[check.assumption]).colour,
         hovertemplate="L = %{y:,.4~g}<extra></extra>",

@@ -53,10 +53,11 @@ def noise(study: NoiseStudy) -> str:
 def symmetry(check: Symmetry) -> str:
     """The distances, and what p* gains on the rows that it was fitted to and on others."""
     report, verdict = check.report(), check.verdict if check.progress == 1 else None
+    decisive = ", which decides the verdict" * bool(check.verdict)
     return (
         f"{badge(verdict) if verdict else ''} In the median draw, p\\* is "
-        f"**{gain_over_q(report['median_held_out_gain'])}** than q on held-out rows, which decides "
-        f"the verdict, and {gain_over_q(report['median_fitted_gain'])} on the fitted ones. It lies "
+        f"**{gain_over_q(report['median_held_out_gain'])}** than q on held-out rows{decisive}, "
+        f"and {gain_over_q(report['median_fitted_gain'])} on the fitted ones. It lies "
         f"**{report['median_distance']:.3f}** from q; {report['share_near']:.0%} are within {NEAR}."
     )
 

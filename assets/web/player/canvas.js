@@ -44,9 +44,9 @@ class Card {
     Object.assign(context, { font: `${0.75 * theme.rem}px ${theme.font}`, textBaseline: "middle", lineJoin: "round" });
   }
 
-  text(words, x, y, align) {
+  text(words, x, y, align, maxWidth) {
     Object.assign(this.context, { fillStyle: this.theme.text, globalAlpha: 0.75, textAlign: align });
-    this.context.fillText(words, x, y);
+    this.context.fillText(words, x, y, maxWidth);
   }
 
   trace(points) {

@@ -56,7 +56,7 @@ class BarsCard extends WeightsCard {
     const bar = Math.min((0.84 * slot) / entries.length, 1.5 * theme.rem);
     classes.forEach((_, k) => {
       const middle = left + (k + 0.5) * slot;
-      lines[k].forEach((line, i) => this.text(shorten(line, room), middle, bottom + (0.75 + 0.8 * i) * theme.rem, "center"));
+      lines[k].forEach((line, i) => this.text(shorten(line, room + 2), middle, bottom + (0.75 + 0.8 * i) * theme.rem, "center", slot - 3));
       entries.forEach((entry, i) => {
         const [x, share] = [middle + (i + 0.5 - entries.length / 2) * bar, this.at(entry, index)[k]];
         const pen = { colour: entry.colour ?? theme.text, width: (0.86 * bar * 16) / theme.rem };
