@@ -18,19 +18,21 @@ _FEW_ROWS, _TOO_WIDE = 10, 0.4
 
 
 class Answer(NamedTuple):
-    """One of the three questions, its short answer, and the reason."""
+    """One of the three questions, its short answer, the reason, and whether it is a warning."""
 
     question: str
     headline: str
     reason: str
+    is_warning: bool
 
 
 def answers(analysis: Analysis) -> tuple[Answer, Answer, Answer]:
     """Has the mix moved, is it label shift, and is correcting worth it?"""
+    is_refuted = analysis.verdict == "inconsistent"
     return (
-        Answer("Has the class mix moved?", *_moved(analysis)),
-        Answer("Is it label shift?", *_tested(analysis)),
-        Answer("Is correcting worth it?", *_advised(analysis)),
+        Answer("Has the class mix moved?", *_moved(analysis), is_warning=False),
+        Answer("Is it label shift?", *_tested(analysis), is_warning=is_refuted),
+        Answer("Is correcting worth it?", *_advised(analysis), is_warning=is_refuted),
     )
 
 

@@ -135,11 +135,11 @@ def report_html(analysis: Analysis, about: str = "") -> str:
     def paragraphs(*texts: str) -> str:
         return "".join(f"<p>{html.escape(text)}</p>" for text in texts if text)
 
-    warned = ' class="warned"' * (analysis.verdict == "inconsistent")
+    warned = ' class="warned"'
     cards = "".join(
-        f"<div><p>{answer.question}</p><h2{warned * bool(index)}>{answer.headline}</h2>"
+        f"<div><p>{answer.question}</p><h2{warned * answer.is_warning}>{answer.headline}</h2>"
         f"{paragraphs(answer.reason)}</div>"
-        for index, answer in enumerate(findings.answers(analysis))
+        for answer in findings.answers(analysis)
     )
     classes = findings.liveliest(analysis)
     body = (

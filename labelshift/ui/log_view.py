@@ -23,15 +23,12 @@ from labelshift.ui.uploads import on_page
 
 def show_analysis(analysis: Analysis, key: str, about: str) -> None:
     """`key` changes with the analysis, and `about` heads its report."""
-    is_refuted = analysis.verdict == "inconsistent"
-    for index, (column, answer) in enumerate(
-        zip(st.columns(3), findings.answers(analysis), strict=True)
-    ):
+    for column, answer in zip(st.columns(3), findings.answers(analysis), strict=True):
         with column.container(border=True, height="stretch", gap="xxsmall"):
             st.caption(answer.question)
             headline = (
                 f":orange[:material/warning: {answer.headline}]"
-                if index and is_refuted
+                if answer.is_warning
                 else answer.headline
             )
             st.subheader(headline, anchor=False)
