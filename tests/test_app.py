@@ -44,7 +44,12 @@ def settled(app):
             app.session_state[name].watch(1)
     app.run()
     assert not app.exception
-    assert app.sidebar.selectbox
+    labels = [box.label for box in app.sidebar.selectbox]
+    is_synthetic = any(
+        label in labels and not app.session_state.get(f"{page}-real")
+        for label, page in (("Stream", "gaptron"), ("Experts", "abstention"))
+    )
+    assert (labels[0] == "Dataset") != is_synthetic
     return app
 
 
