@@ -131,7 +131,7 @@ def test_other_files_are_refused(tmp_path):
     arrays = dict(np.load(path))
     for changes, message in (
         ({"format_version": 2}, "Upgrade"),
-        ({"weights": [1.0]}, "not a saved adapter"),
+        ({"offsets": [1.0]}, "not a saved adapter"),
     ):
         np.savez(path, **arrays | changes)
         with pytest.raises(ls.InputError, match=message):

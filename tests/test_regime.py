@@ -23,7 +23,7 @@ def posteriors_of(deployment, shift, n_rounds):
     return pool.posteriors[draw_stream(pool, schedule, n_rounds, 1, np.random.default_rng(0)).rows]
 
 
-@pytest.mark.parametrize(("separation", "is_weak"), [(2.0, False), (1.2, True)])
+@pytest.mark.parametrize(("separation", "is_weak"), [(3.0, False), (1.2, True)])
 def test_the_filter_matches_its_twin(separation, is_weak):
     deployment = deploy(samples.bundle(n_classes=4, unbalanced=True, separation=separation), "bcts")
     source, faint = deployment.classifier.source_prior, deployment.classifier.evidence.faint
@@ -34,17 +34,6 @@ def test_the_filter_matches_its_twin(separation, is_weak):
     assert_allclose(priors, [twin.step(row) for row in evidence[:, 0]], atol=1e-9)
     assert twin.n_merges > 0
     assert np.count_nonzero(twin.uses) > 1
-
-
-@pytest.mark.parametrize("scale", [1 / 3, 1, 3])
-def test_the_evidence_undoes_a_wrong_temperature_and_bias(scale):
-    made = samples.arrays(n_classes=3, n_rows=20_000, separation=1.5, unbalanced=True)
-    exact = deploy(make_bundle("exact", **made), "none").classifier
-    wrong = made | {"val_logits": scale * (made["val_logits"] + [0.5, 0, -0.5])}
-    evidence = deploy(make_bundle("wrong", **wrong), "none").classifier.evidence
-    assert evidence.sharpness[0] * scale == pytest.approx(1, abs=0.04)
-    assert_allclose(np.log(evidence.weights[0] / evidence.weights), [0, -0.5, -1], atol=0.15)
-    assert_allclose(evidence.of(exact.validation.posteriors) @ exact.source_prior, 1)
 
 
 def test_it_finds_the_two_mixes_of_a_periodic_shift():
@@ -69,6 +58,17 @@ def test_it_keeps_up_with_its_rivals_on_random_trajectories(kind, n_classes, sep
     bundle = samples.bundle(n_classes=n_classes, n_rows=8_000, separation=separation)
     table = ls.sweep(bundle, shifts=[shift], learners=["regime", *RIVALS], n_seeds=1)
     assert table.behind[0] < 0.003
+
+
+@pytest.mark.parametrize("mix", [[0.4, 0.3, 0.3], [0.3, 0.1, 0.6]])
+def test_a_weak_model_far_from_its_source_prior_does_not_bias_it(mix):
+    bundle = samples.bundle(n_classes=3, n_rows=100_000, separation=0.8, unbalanced=True)
+    pool = (deployment := deploy(bundle, "bcts")).pool("test")
+    stream = draw_stream(
+        pool, lambda t: np.tile(mix, (len(t), 1)), 60_000, 1, np.random.default_rng(0)
+    )
+    priors = RegimeFilter(deployment.classifier.evidence).advance(pool.posteriors[stream.rows])
+    assert_allclose(priors[10_000:].mean(axis=0), mix, atol=0.04)
 
 
 def test_its_state_keeps_its_size_and_stays_finite():

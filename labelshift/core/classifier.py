@@ -61,7 +61,7 @@ class Classifier:
     @cached_property
     def evidence(self) -> Evidence:
         """From a posterior to its likelihood under each class. It needs no inverse."""
-        return fit_evidence(self.validation, self.confusion)
+        return fit_evidence(self.validation)
 
     @cached_property
     def surrogate_lipschitz(self) -> float:

@@ -1,20 +1,21 @@
 """What one row's posterior says about the class mix."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from labelshift.arrays import Floats
+from labelshift.arrays import Floats, Ints
+from labelshift.compiled import inlined_kernel, kernel
 from labelshift.core.pool import Pool
 
-# This share of a row's evidence is what its top class alone says, by the confusion matrix. That
-# needs no calibration, so one overconfident row cannot rule a class out.
-_TOP_CLASS_SHARE = 0.25
-_SHARPNESS_RANGE = (0.1, 10.0)
-_BALANCING_STEPS = 60
-_LEAST_LOG = -300.0
-_FAINT, _NO_INFORMATION = 0.25, 1e-4
-_MOST_FAINT_DIRECTIONS, _LONGEST_STRETCH = 12, 12.0
+# The precision of a Gaussian prior on each crossing. Since |sqrt g| = 1, it allows a logit the same
+# change at any number of classes.
+_RIDGE = 2.0
+_MOST_STEPS = 300
+_LEAST_SHARE = 1e-130
+_FAINT, _NO_INFORMATION = 0.5, 1e-4
+_MOST_FAINT_DIRECTIONS, _LONGEST_STRETCH = 12, 25.0
 
 
 class Evidence(NamedTuple):
@@ -23,10 +24,10 @@ class Evidence(NamedTuple):
     Attributes
     ----------
     sharpness : (1,)
-    weights : (n_classes,)
-        The posterior f is read as weights * f^sharpness, rescaled.
-    by_top_class : (n_classes, n_classes)
-        The evidence of a row of which only the top class is known.
+    offsets : (n_classes,)
+    crossings : (n_classes, n_classes)
+        The posterior f is read as softmax(sharpness * ln f + offsets + sqrt(g) @ crossings),
+        where g is f reweighted to an even mix, so that a rare class counts like any other.
     faint : (n_directions, n_classes)
         The changes of the mix that rows say little about, such as between two confused classes.
         EM creeps along them, so its steps there are lengthened by these vectors' squared norms.
@@ -34,53 +35,54 @@ class Evidence(NamedTuple):
 
     source_prior: Floats
     sharpness: Floats
-    weights: Floats
-    by_top_class: Floats
+    offsets: Floats
+    crossings: Floats
     faint: Floats
 
     def of(self, posteriors: Floats) -> Floats:
         """The evidence of posteriors (..., n_classes). Each row's dot with q0 is 1."""
-        read = _powers(posteriors, float(self.sharpness[0])) * self.weights
-        read *= (1 - _TOP_CLASS_SHARE) / read.sum(axis=-1, keepdims=True)
-        top = self.by_top_class[posteriors.argmax(axis=-1)]
-        return np.ascontiguousarray(read / self.source_prior + _TOP_CLASS_SHARE * top)
+        rows = np.ascontiguousarray(posteriors).reshape(-1, len(self.source_prior))
+        return _evidence(self, *_features(rows, self.source_prior)).reshape(posteriors.shape)
 
 
-def fit_evidence(validation: Pool, confusion: Floats) -> Evidence:
-    """Match the two moments on which EM's accuracy rests, on validation rows in the mix q0.
+def fit_evidence(validation: Pool) -> Evidence:
+    """Recalibrate class by class, by the penalised log-loss of validation rows in the mix q0.
 
-    The mean posterior must be q0, or EM is biased at q0. The mean probability of the true class
-    must be the mean of |f|^2, or EM over- or undershoots as the mix moves. True posteriors have
-    both properties; a fit by log-loss does not promise them.
+    EM finds the true mix only from true posteriors, and the weaker the model, the further a small
+    error carries it off. One temperature cannot mend errors that differ between classes.
     """
-    from scipy.optimize import brentq
+    from scipy.optimize import minimize
 
-    source, labels = validation.source_prior, validation.labels
-    shares = (source / validation.counts)[labels]
+    source, labels, posteriors = validation.source_prior, validation.labels, validation.posteriors
+    n_rows, n = posteriors.shape
+    weights = (n_rows * source / validation.counts)[labels]
+    logs, roots = _features(posteriors, source)
+    # The changes, in order: to the sharpness, the offsets, the crossings, and their whole diagonal.
+    ridges = np.repeat([0.0, _RIDGE], [1 + n, n * n + 1])
+    # Scaling each by its rough curvature saves most of the optimiser's steps.
+    variances = weights[:, None] * (posteriors * (1 - posteriors) + 0.01 / n)
+    scales = (_summed(variances, logs**2, roots**2) + _RIDGE) ** -0.5
 
-    def balanced(sharpness: float) -> tuple[Floats, Floats]:
-        powers, weights = _powers(validation.posteriors, sharpness), np.ones(len(source))
-        for _ in range(_BALANCING_STEPS):
-            weights = source / ((shares / (powers @ weights)) @ powers)
-            weights = np.maximum(weights / weights.max(), np.exp(_LEAST_LOG / 2))
-        return powers * weights / (powers @ weights)[:, None], weights
+    def reading(changes: Floats) -> Evidence:
+        crossings = changes[1 + n : -1].reshape(n, n) + changes[-1] * np.eye(n)
+        return Evidence(source, 1 + changes[:1], changes[1 : 1 + n], crossings, np.empty((0, n)))
 
-    def modesty(sharpness: float) -> float:
-        read = balanced(sharpness)[0]
-        return float(shares @ (read[np.arange(len(labels)), labels] - (read * read).sum(axis=1)))
+    def loss(scaled: Floats) -> tuple[float, Floats]:
+        changes = scaled * scales
+        log_loss, slopes = _log_loss(reading(changes), logs, roots, labels, weights)
+        gradient = _summed(slopes, logs, roots) + ridges * changes
+        return log_loss + float(np.sum(ridges * changes**2)) / 2, gradient * scales
 
-    low, high = _SHARPNESS_RANGE
-    sharpness = 1.0
-    if modesty(low) > 0 > modesty(high):
-        sharpness = brentq(modesty, low, high, xtol=1e-4)
-    predicted = source @ confusion
-    # A class that was never predicted on the validation rows says nothing about the mix.
-    by_top = np.divide(confusion, predicted, out=np.ones_like(confusion), where=predicted > 0).T
-    read = Evidence(
-        source, np.array([sharpness]), balanced(sharpness)[1], by_top.copy(), by_top[:0]
-    )
-    scores = np.sqrt(source) * (read.of(validation.posteriors) - 1)
-    return read._replace(faint=_faint_directions(scores.T @ (shares[:, None] * scores)))
+    options = {"maxiter": _MOST_STEPS, "ftol": 0.0, "gtol": 0.01}
+    found = minimize(loss, np.zeros(len(scales)), jac=True, method="L-BFGS-B", options=options)
+    read = reading(found.x * scales)
+    scores = np.sqrt(source * weights[:, None] / n_rows) * (read.of(posteriors) - 1)
+    return read._replace(faint=_faint_directions(scores.T @ scores))
+
+
+def _features(posteriors: Floats, source_prior: Floats) -> tuple[Floats, Floats]:
+    ratios = posteriors / source_prior
+    return np.log(posteriors), np.sqrt(ratios / ratios.sum(axis=1, keepdims=True))
 
 
 def _faint_directions(information: Floats) -> Floats:
@@ -91,6 +93,66 @@ def _faint_directions(information: Floats) -> Floats:
     return np.ascontiguousarray((vectors[:, kept] * np.sqrt(stretches - 1)).T)
 
 
-def _powers(posteriors: Floats, exponent: float) -> Floats:
-    logs = np.log(posteriors)
-    return np.exp(np.maximum(exponent * (logs - logs.max(axis=-1, keepdims=True)), _LEAST_LOG))
+@inlined_kernel
+def _read(reading: Evidence, logs: Floats, roots: Floats, i: int, y: int, read: Floats) -> float:
+    """Write row i's posterior as read, and return the log of its entry y.
+
+    A matrix product's last digits would depend on the rows that came with this one.
+    """
+    n_classes, top, total = logs.shape[1], -np.inf, 0.0
+    for k in range(n_classes):
+        read[i, k] = reading.sharpness[0] * logs[i, k] + reading.offsets[k]
+    for j in range(n_classes):
+        root = roots[i, j]
+        for k in range(n_classes):
+            read[i, k] += root * reading.crossings[j, k]
+    for k in range(n_classes):
+        top = max(top, read[i, k])
+    own: float = read[i, y] - top
+    for k in range(n_classes):
+        read[i, k] = max(math.exp(read[i, k] - top), _LEAST_SHARE)
+        total += read[i, k]
+    for k in range(n_classes):
+        read[i, k] /= total
+    return own - math.log(total)
+
+
+@kernel
+def _evidence(reading: Evidence, logs: Floats, roots: Floats) -> Floats:
+    read = np.empty(logs.shape)
+    for i in range(len(logs)):
+        _read(reading, logs, roots, i, 0, read)
+        for k in range(logs.shape[1]):
+            read[i, k] /= reading.source_prior[k]
+    return read
+
+
+@kernel
+def _log_loss(
+    reading: Evidence, logs: Floats, roots: Floats, labels: Ints, weights: Floats
+) -> tuple[float, Floats]:
+    """The weighted sum over the rows, and its slopes in their logits."""
+    loss, slopes = 0.0, np.empty(logs.shape)
+    for i in range(len(logs)):
+        loss -= weights[i] * _read(reading, logs, roots, i, labels[i], slopes)
+        for k in range(logs.shape[1]):
+            slopes[i, k] = weights[i] * (slopes[i, k] - (k == labels[i]))
+    return loss, slopes
+
+
+@kernel
+def _summed(slopes: Floats, logs: Floats, roots: Floats) -> Floats:
+    """The chain rule, from slopes in the logits to slopes in the fit's changes."""
+    n = logs.shape[1]
+    sums = np.zeros(n * n + n + 2)
+    offsets, crossings = sums[1 : 1 + n], sums[1 + n : -1].reshape(n, n)
+    by_logs = by_roots = 0.0
+    for i in range(len(logs)):
+        for j in range(n):
+            root = roots[i, j]
+            by_logs, by_roots = by_logs + slopes[i, j] * logs[i, j], by_roots + slopes[i, j] * root
+            offsets[j] += slopes[i, j]
+            for k in range(n):
+                crossings[j, k] += root * slopes[i, k]
+    sums[0], sums[-1] = by_logs, by_roots
+    return sums

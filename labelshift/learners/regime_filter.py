@@ -5,8 +5,8 @@ memories of 4, 8, ..., 32,768 rows, which learn from every row. The rest are rem
 which learn from a row as far as they are believed. Between two rows the mix stays, or it switches:
 back to a regime, to something near the present mix, or to something new.
 
-The constants were chosen on the shipped bundles and on random trajectories, and are the same for
-every dataset.
+The constants were chosen on shipped and synthetic bundles, along random trajectories, and are the
+same for every dataset.
 """
 
 import math
@@ -23,16 +23,17 @@ MEMORIES = np.minimum(4.0 * 2.0 ** np.arange(N_GUESSES), 2.0**15)
 # Of all switches, the share that goes to a new mix, and the share that goes near the present one.
 NEW = NEAR = 0.1
 # The chance, over one length of its memory, that a tracker hands over to the next slower one.
-SETTLING = 0.05
+SETTLING = 0.15
 # The chance of a switch is learned by the time since the last one, in thirds of an octave. Before
-# any is seen, it is 0.05 / (age + 30), with the weight of half a switch.
+# any is seen, it is 0.2 / (age + 30), with the weight of half a switch. That errs on the high side,
+# since a filter that expects too few switches never sees those of a weak model.
 N_AGES, AGES_AN_OCTAVE, AGE_UNIT = 36, 3, 8.0
 FIRST_SWITCHES = 0.5
 FIRST_EXPOSURES = (
-    FIRST_SWITCHES * 20 * (AGE_UNIT * (2 ** (np.arange(N_AGES) / AGES_AN_OCTAVE) - 1) + 30)
+    FIRST_SWITCHES * 5 * (AGE_UNIT * (2 ** (np.arange(N_AGES) / AGES_AN_OCTAVE) - 1) + 30)
 )
 # Every guess is smoothed by pseudo-counts at the source prior. Their number a class is learned.
-FIRST_SMOOTHING, LEAST_SMOOTHING, MOST_SMOOTHING, SMOOTHING_RATE = 0.25, 0.02, 10.0, 0.05
+FIRST_SMOOTHING, LEAST_SMOOTHING, MOST_SMOOTHING, SMOOTHING_RATE = 0.5, 0.02, 10.0, 0.2
 # A regime opens once the trackers have been believed for this many rows, at ten classes. It takes a
 # small share of their belief, since a regime that takes over too soon lags behind a slow drift.
 OPENING_ROWS, FIRST_USE, OPENING_SHARE = 100.0, 10.0, 0.1

@@ -71,7 +71,7 @@ def read_adapter(path: Path) -> tuple[Fit, _Arrays]:
 def _fit(settings: dict[str, Any], arrays: _Arrays) -> Fit:
     n, match = len(settings["labels"]), settings["match"]
     n_inverted = n * find_entrant(settings["learner"]).inverts_confusion
-    shapes = {"sharpness": (1,), "by_top_class": (n, n), "faint": (len(arrays["faint"]), n)}
+    shapes = {"sharpness": (1,), "crossings": (n, n), "faint": (len(arrays["faint"]), n)}
     evidence = Evidence(
         *(_checked(arrays[name], shapes.get(name, (n,))) for name in Evidence._fields)
     )
