@@ -1,4 +1,4 @@
-"""`regime` against its rivals. Run it as `python -m benchmarks.regime [paper|random|losing]`.
+"""`regime` against its rivals. Run it as `python -m benchmarks.regime [paper|random|tail|losing]`.
 
 The random trajectories run on every bundle on this machine, so fetch the published ones first.
 """
@@ -14,11 +14,12 @@ import pandas as pd
 import labelshift as ls
 from benchmarks.errors import REFERENCE
 from benchmarks.yardstick import authors_bundle
+from labelshift.arrays import Floats
 from labelshift.data.catalog import bundle_paths
 
 RIVALS = ("fth", "window:100", "window:1000", "window:10000", "flh-ftl", "flh-ftl:1")
 KINDS = ("stepped", "smooth", "recurring")
-N_DRAWS = 4
+N_DRAWS, N_TAIL_DRAWS = 4, 20
 
 
 def random_trajectory(kind: str, n_classes: int, rng: np.random.Generator) -> dict[str, Any]:
@@ -66,13 +67,13 @@ def on_the_papers_shifts() -> bool:
     return all(met)
 
 
-def on_random_trajectories() -> bool:
-    """Its lead over each race's best rival: 30,000 rounds, `bcts`, one stream a trajectory."""
+def leads_over_rivals(n_draws: int, seed: int) -> dict[str, Floats]:
+    """By bundle, its lead over each race's best rival: 30,000 rounds, `bcts`, one stream."""
     leads = {}
     for bundle in map(ls.load_bundle, bundle_paths()):
-        rng = np.random.default_rng(zlib.crc32(bundle.id.encode()))
+        rng = np.random.default_rng(zlib.crc32(bundle.id.encode()) + seed)
         shifts = [
-            random_trajectory(k, bundle.n_classes, rng) for k in KINDS for _ in range(N_DRAWS)
+            random_trajectory(k, bundle.n_classes, rng) for k in KINDS for _ in range(n_draws)
         ]
         errors = percent(
             ls.sweep(
@@ -81,16 +82,33 @@ def on_random_trajectories() -> bool:
                 learners=[*RIVALS, "regime"],
                 n_rounds=30_000,
                 n_seeds=1,
+                seed=seed,
                 calibration="bcts",
                 n_jobs=-1,
             )
         )
         leads[bundle.id] = (errors[list(RIVALS)].min(axis=1) - errors.regime).to_numpy()
+    return leads
+
+
+def on_random_trajectories() -> bool:
+    """Twelve races a bundle."""
+    leads = leads_over_rivals(N_DRAWS, seed=0)
     every = np.array(list(leads.values()))
     table = pd.DataFrame(every.reshape(len(leads), -1, N_DRAWS).mean(axis=2), list(leads), KINDS)
     print(table.assign(least=every.min(axis=1)).round(2).to_string())
     print(f"Mean lead {every.mean():.2f} (target 0.3), least {every.min():.2f} (target -0.3)")
     return bool(every.mean() >= 0.3 and every.min() >= -0.3)
+
+
+def in_the_tail() -> bool:
+    """Sixty further races a bundle, to see how rare the bad ones are. It has no target."""
+    leads = pd.DataFrame(leads_over_rivals(N_TAIL_DRAWS, seed=1))
+    trailing = (leads < -0.3).sum()
+    print(leads.agg(["mean", "min"]).T.assign(trailing=trailing).round(2).to_string())
+    print(f"Mean lead {leads.mean(axis=None):.2f}; ", end="")
+    print(f"over 0.3 behind in {trailing.sum()} of {leads.size} races")
+    return True
 
 
 def where_it_loses() -> bool:
@@ -110,6 +128,7 @@ if __name__ == "__main__":
     parts = {
         "paper": on_the_papers_shifts,
         "random": on_random_trajectories,
+        "tail": in_the_tail,
         "losing": where_it_loses,
     }
     outcomes = [parts[name]() for name in sys.argv[1:] or parts]
