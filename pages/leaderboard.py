@@ -5,7 +5,7 @@ from functools import partial
 import streamlit as st
 
 from labelshift import paths
-from labelshift.experiment.leaderboard import latex
+from labelshift.experiment.leaderboard_text import idle_shifts, latex
 from labelshift.tables.writing import defused
 from labelshift.ui import board, board_controls, state
 from labelshift.ui.comparison import choose_bundles
@@ -20,9 +20,10 @@ with st.sidebar:
 
 st.title("Leaderboard", anchor=False)
 streams = f", ± its standard error over {settings.n_seeds} shared streams" * (settings.n_seeds > 1)
-replayed = " A recorded stream is replayed once, whole." * ("recorded" in shifts)
+remarks = idle_shifts(list(shifts), settings.n_rounds)
+remarks += " A recorded stream is replayed once, whole." * ("recorded" in shifts)
 st.markdown(
-    f"Percent error over {settings.n_rounds:,} rounds{streams}.{replayed} The stronger the colour, "
+    f"Percent error over {settings.n_rounds:,} rounds{streams}.{remarks} The stronger the colour, "
     "the closer to the best learner that sees no labels. **Click a cell to watch that race.**",
     width=900,
 )
@@ -59,7 +60,7 @@ show_live([job], show_table, 0.7)
 with st.container(horizontal=True):
     for label, name, make in (
         ("Table (CSV)", "leaderboard.csv", lambda: defused(job.result).to_csv(index=False)),
-        ("Table (LaTeX)", "leaderboard.tex", lambda: latex(job.result)),
+        ("Table (LaTeX)", "leaderboard.tex", lambda: latex(job.result, settings.calibration)),
     ):
         st.download_button(
             label,
@@ -73,7 +74,7 @@ with st.expander("How to read it, and how to run a larger one", type="compact"):
     st.markdown(
         "All learners meet the same streams, so the gap between two of them is known better than "
         "either error. Hover over a cell for its gap to the best, with that gap's own standard "
-        "error. Bold marks the best, and those within two such standard errors of it. Gaptron's "
-        "error is that of its guesses, as played."
+        "error. Bold marks the best, and those that a paired t-test (5%) cannot tell from it. "
+        "Gaptron's error is that of its guesses, as played."
     )
     st.code(board_controls.command_line(bundles, shifts, settings), "bash", wrap_lines=True)

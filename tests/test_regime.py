@@ -11,6 +11,7 @@ from labelshift.experiment.shifts import end_priors, named_schedule
 from labelshift.experiment.stream import draw_stream
 from labelshift.learners import regime_filter
 from labelshift.learners.regime import RegimeFilter
+from labelshift.ui.regime_view import judgement
 from tests import samples, twins
 from tests.regime_twin import Twin
 
@@ -126,3 +127,18 @@ def test_dynamic_regret_and_tracking_error_match_their_definitions():
             np.abs(lane.priors - truth).sum() / 120
         )
     assert oracle.final("dynamic_regret") == pytest.approx(0, abs=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("separation", "shift", "ending"),
+    [
+        (3.0, "periodic:200", "which a window cannot."),
+        (0.5, "periodic:10", "too quick or too small to see."),
+        (3.0, "constant", "of the true mix."),
+    ],
+)
+def test_the_page_claims_only_what_it_did(separation, shift, ending):
+    bundle = samples.bundle(n_rows=4_000, separation=separation)
+    race = Race(bundle, Settings(shift, ("regime",), 5_000))
+    list(race.run())
+    assert judgement(race.standings().lanes[0], race.standings(), True).endswith(ending)

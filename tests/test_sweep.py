@@ -5,10 +5,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
+from scipy.stats import ttest_rel
 
 import labelshift as ls
 from labelshift.data.bundle_file import write_bundle
 from labelshift.experiment import sweep as cells
+from labelshift.experiment.leaderboard import leads
+from labelshift.ui.board import verdict
 from tests import samples
 
 BUNDLE = "gaussian-mixture/exact"
@@ -72,7 +75,32 @@ def test_the_command_prints_json_and_writes_latex(cli, tmp_path):
     assert (report["cells"][-1]["rounds"], report["cells"][-1]["error_se"]) == (400, None)
     assert out.read_text().count(r"on my\_50\%") == 2
     assert rf"\textbf{{{100 * report['cells'][1]['error']:.2f}}}" in out.read_text()
-    assert "exponential:5" in cli("sweep", BUNDLE, *flags)[1]
+    assert "Periodic 1,000 never switches" in out.read_text()
+    printed = cli("sweep", BUNDLE, *flags)[1]
+    assert "exponential:5" in printed
+    assert "200 rounds" in printed
+    assert "t-test" not in printed
+
+
+def test_ties_are_those_of_a_paired_t_test():
+    options = {"learners": "base,fth,window:100,flh-ftl,regime", "n_rounds": 1_000, "n_seeds": 3}
+    table = ls.sweep(BUNDLE, shifts="constant,sine,periodic:100", **options)
+    for shift, column in table.assign(leads=leads(table)).groupby("shift"):
+        errors = ls.race(BUNDLE, shift=shift, **options).curves().query("round == 1000")
+        errors = errors.pivot_table("error", "seed", "learner")
+        best = errors.pop(errors.mean().idxmin())
+        tied = {name for name in errors if ttest_rel(errors[name], best).pvalue > 0.05}
+        assert {*column.learner[column.leads]} == {best.name, *tied}
+    assert 3 < leads(table).sum() < len(table)
+
+
+def test_the_verdict_says_where_the_winner_trails():
+    table = ls.sweep(
+        "flights/boosted-trees", shifts="constant,recorded", learners="base,regime", n_seeds=1
+    )
+    assert f"trails under Recorded, {100 * table.behind[3]:.2f} points behind Base" in verdict(
+        table
+    )
 
 
 @pytest.mark.parametrize(

@@ -60,7 +60,8 @@ def sweep(
     >>> table.set_index("learner").behind.idxmin()
     'fth'
     """
-    from labelshift.experiment.leaderboard import latex, leaderboard
+    from labelshift.experiment.leaderboard import leaderboard
+    from labelshift.experiment.leaderboard_text import latex
     from labelshift.tables.writing import defused
 
     settings = Settings(
@@ -87,7 +88,8 @@ def sweep(
             progress(share)
     table = leaderboard(cells, errors)
     if isinstance(errors, Journal) and out is not None:
-        text = latex(table) if out.suffix.lower() == ".tex" else defused(table).to_csv(index=False)
+        is_latex = out.suffix.lower() == ".tex"
+        text = latex(table, calibration) if is_latex else defused(table).to_csv(index=False)
         with replace_whole(out) as file:
             file.write(text.encode())
         errors.path.unlink(missing_ok=True)

@@ -31,10 +31,16 @@ from labelshift.experiment.sweep import LEARNERS
 @json_option
 def command(bundles: tuple[str, ...], as_json: bool, **settings: Any) -> None:
     """Tabulate the learners' errors under several shifts, on each BUNDLE."""
-    from labelshift.experiment.leaderboard import leads, percent_text
+    from labelshift.experiment.leaderboard import leads
+    from labelshift.experiment.leaderboard_text import legend, percent_text
 
-    with progress_bar("Sweeping") as progress:
-        table = sweep(bundles, progress=progress, **settings)
+    try:
+        with progress_bar("Sweeping") as progress:
+            table = sweep(bundles, progress=progress, **settings)
+    except KeyboardInterrupt:
+        if settings["out"]:
+            click.echo("The finished cells are kept, and the same command resumes.", err=True)
+        raise
     if as_json:
         print_json({"cells": json.loads(table.to_json(orient="records", double_precision=15))})
         return
@@ -43,12 +49,8 @@ def command(bundles: tuple[str, ...], as_json: bool, **settings: Any) -> None:
         for is_best, error, spread in zip(leads(table), table.error, table.error_se, strict=True)
     ]
     for bundle_id, part in table.groupby("bundle", sort=False):
-        click.echo(f"{bundle_id}\n")
+        click.echo(f"Percent error on {bundle_id}\n")
         shifts = part["shift"].unique().tolist()
         rows = [[name, *row.text] for name, row in part.groupby("learner", sort=False)]
         print_table(("Learner", *shifts), rows, shifts)
-        click.echo()
-    click.echo(
-        "Percent error, with its standard error. * marks the best learner without labels, and "
-        "those within two standard errors of it."
-    )
+        click.echo(f"\n{legend(part, settings['calibration'], '*')}\n")

@@ -6,15 +6,8 @@ import numpy as np
 import pandas as pd
 
 from labelshift.arrays import Floats
-from labelshift.experiment.shifts import RECORDED
 from labelshift.experiment.sweep import Cell
 from labelshift.learners.roster import find_entrant
-
-_LATEX_ESCAPES = str.maketrans(
-    {sign: f"\\{sign}" for sign in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}"}
-)
 
 
 def leaderboard(cells: Sequence[Cell], errors: Mapping[str, float]) -> pd.DataFrame:
@@ -43,53 +36,12 @@ def leaderboard(cells: Sequence[Cell], errors: Mapping[str, float]) -> pd.DataFr
 
 
 def leads(table: pd.DataFrame) -> pd.Series:
-    """The rows of the best label-free learners, and of those within two standard errors of them."""
+    """The rows of the best label-free learners, and of those tied with them in a paired t-test."""
+    from scipy.special import stdtrit
+
     is_rival = np.array([find_entrant(name).is_label_free for name in table["learner"]])
-    return (table["behind"] <= 2 * table["behind_se"].fillna(0)) & is_rival
-
-
-def percent_text(error: float, standard_error: float, sign: str = " ± ") -> str:
-    """An error in percent, with its standard error where there is one.
-
-    >>> percent_text(0.07612, 0.0003), percent_text(0.1, float("nan"))
-    ('7.61 ± 0.03', '10.00')
-    """
-    spread = "" if np.isnan(standard_error) else f"{sign}{100 * standard_error:.2f}"
-    return f"{100 * error:.2f}{spread}"
-
-
-def latex(table: pd.DataFrame) -> str:
-    """One `booktabs` table a bundle."""
-    parts = []
-    for bundle_id, part in table.assign(leads=leads(table)).groupby("bundle", sort=False):
-        shifts = [shift.translate(_LATEX_ESCAPES) for shift in part["shift"].unique()]
-        lines = []
-        for name, row in part.groupby("learner", sort=False):
-            texts = (percent_text(e, se, r" $\pm$ ") for e, se in row[["error", "error_se"]].values)
-            cells = [
-                rf"\textbf{{{t}}}" if b else t for t, b in zip(texts, row["leads"], strict=True)
-            ]
-            lines.append(" & ".join([find_entrant(name).title, *cells]) + r" \\")
-        drawn = part[part["shift"] != RECORDED]
-        caption = f"Percent error on {bundle_id.translate(_LATEX_ESCAPES)}."
-        if len(drawn):
-            caption += f" Drawn streams have {drawn['rounds'].max():,} rounds"
-            n_seeds = drawn["seeds"].max()
-            caption += (
-                rf"; mean $\pm$ standard error over {n_seeds} of them" * int(n_seeds > 1) + "."
-            )
-        if len(drawn) < len(part):
-            caption += (
-                f" The recorded stream has {part.drop(drawn.index)['rounds'].max():,} rounds."
-            )
-        caption += " Bold: the best without labels, and those within two standard errors of it."
-        parts += [
-            *(r"\begin{table}", r"\centering", rf"\caption{{{caption}}}"),
-            rf"\begin{{tabular}}{{l{'r' * len(shifts)}}}",
-            *(r"\toprule", " & ".join(["Learner", *shifts]) + r" \\", r"\midrule", *lines),
-            *(r"\bottomrule", r"\end{tabular}", r"\end{table}", ""),
-        ]
-    return "\n".join([r"% Needs \usepackage{booktabs}.", *parts])
+    margins = stdtrit(table["seeds"] - 1, 0.975) * table["behind_se"]
+    return (table["behind"] <= margins.fillna(0)) & is_rival
 
 
 def _mean_and_error(values: Floats) -> tuple[float, float]:

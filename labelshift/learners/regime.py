@@ -34,7 +34,7 @@ class Regimes:
 
     @property
     def shares(self) -> Floats:
-        """The share of all rows that each regime explains."""
+        """Each regime's mean belief over all rows."""
         return self.beliefs @ np.diff(self.edges) / self.edges[-1]
 
     @property

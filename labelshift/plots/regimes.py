@@ -18,7 +18,7 @@ MOST_CLASSES_SHOWN = 10
 
 
 def shown_regimes(regimes: Regimes) -> Ints:
-    """Those that explain at least a hundredth of the run."""
+    """Those that held at least a hundredth of the belief."""
     return np.flatnonzero(regimes.shares >= LEAST_SHARE_SHOWN)
 
 
@@ -32,7 +32,7 @@ def timeline_figure(regimes: Regimes, standings: Standings) -> go.Figure:
     if (dates := standings.course.dates) is not None:
         ticks, labels = zip(*date_ticks(dates), strict=True)
         axis |= {"tickvals": ticks, "ticktext": labels, "title": "Date"}
-    return _framed(strips, len(beliefs), axis, "None of them")
+    return _framed(strips, len(beliefs), axis, "Trackers")
 
 
 def mixes_figure(regimes: Regimes, class_names: Sequence[str]) -> go.Figure:
@@ -40,7 +40,7 @@ def mixes_figure(regimes: Regimes, class_names: Sequence[str]) -> go.Figure:
     mixes = regimes.mixes[shown_regimes(regimes)]
     kept = np.sort(np.argsort(-mixes.max(axis=0), kind="stable")[:MOST_CLASSES_SHOWN])
     mixes, class_names = mixes[:, kept], [class_names[k] for k in kept]
-    cells = _heat_map(0.7 * mixes / mixes.max(), CLASS_COLOURS[2]).update(
+    cells = _heat_map(0.5 * mixes / mixes.max(), CLASS_COLOURS[2]).update(
         hovertext=[
             [f"{plain(name)}: {share:.1%}" for name, share in zip(class_names, mix, strict=True)]
             for mix in mixes

@@ -10,6 +10,7 @@ import streamlit as st
 
 from labelshift.data.bundle import Bundle
 from labelshift.experiment.leaderboard import leaderboard, leads
+from labelshift.experiment.leaderboard_text import shift_title
 from labelshift.experiment.settings import Settings
 from labelshift.experiment.sweep import Cell, plan_cells, run_cells
 from labelshift.experiment.trajectory import Trajectory
@@ -39,16 +40,6 @@ def sweep_steps(
 
 def _is_slow(cell: Cell) -> bool:
     return cell.learner.startswith("ogd")
-
-
-def shift_title(shift: str) -> str:
-    """A shift's name in words.
-
-    >>> shift_title("periodic:1000"), shift_title("sine")
-    ('Periodic 1,000', 'Sine')
-    """
-    kind, _, argument = shift.partition(":")
-    return kind.capitalize() + (f" {int(argument):,}" if argument else "")
 
 
 def show_board(table: pd.DataFrame) -> int | None:
@@ -126,5 +117,14 @@ def verdict(table: pd.DataFrame) -> str:
         n_tied = sum(rivals.index[0] in names for names in leaders) - n_alone
         sentence += f", ahead of {others[0]}. It leads under {n_alone} of {len(leaders)} shifts"
         sentence += f", and ties under {n_tied}" * bool(n_tied)
+        own = table[(table["learner"] == rivals.index[0]) & ~leads(table)]
+        if len(own):
+            worst = own.loc[own["behind"].idxmax()]
+            winner = table[leads(table) & (table["shift"] == worst["shift"])]["error"].idxmin()
+            sentence += (
+                f". It trails {'most ' * (len(own) > 1)}under {shift_title(worst['shift'])}, "
+                f"{100 * worst['behind']:.2f} points behind "
+                f"{find_entrant(table['learner'][winner]).title}"
+            )
     oracle = f" The oracle errs on **{means['oracle']:.2%}**." if "oracle" in means else ""
     return f"{sentence}.{oracle}"

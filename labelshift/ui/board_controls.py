@@ -9,10 +9,10 @@ import streamlit as st
 
 from labelshift.data.bundle import Bundle
 from labelshift.experiment import sweep
+from labelshift.experiment.leaderboard_text import shift_title
 from labelshift.experiment.settings import Settings
 from labelshift.experiment.trajectory import Trajectory
 from labelshift.ui import state, widgets
-from labelshift.ui.board import shift_title
 from labelshift.ui.controls import show_learner_pills
 from labelshift.ui.experiment import LEARNERS, MAX_SEEDS, ROUNDS, SHIFTS
 from labelshift.ui.recipes import TRAJECTORY_FILE, bundle_argument

@@ -1,8 +1,9 @@
 """The Race page's view of what `regime` has found."""
 
+import numpy as np
 import streamlit as st
 
-from labelshift.experiment.standings import Standings
+from labelshift.experiment.standings import Lane, Standings
 from labelshift.plots.regimes import (
     LEAST_SHARE_SHOWN,
     MOST_CLASSES_SHOWN,
@@ -12,29 +13,29 @@ from labelshift.plots.regimes import (
 )
 from labelshift.ui.charts import show_chart
 
+# Below this distance from its own average, a mix hardly moves, and there is nothing to tell apart.
+_STILL = 0.05
+_N_SAMPLED_ROUNDS, _BLURRING_SPAN = 2_000, 40
+
 
 def show_regimes(standings: Standings) -> None:
     """Nothing, unless `regime` has raced."""
-    regimes = next((lane.regimes for lane in standings.lanes if lane.regimes), None)
-    if regimes is None:
+    lane = next((lane for lane in standings.lanes if lane.regimes), None)
+    if lane is None or (regimes := lane.regimes) is None:
         return
     shown = shown_regimes(regimes)
-    st.subheader("The regimes that it has found", anchor=False)
+    st.subheader("The mixes that Regime remembers", anchor=False)
     if not len(shown):
         st.write(
             "Regime has settled on no mix here, and has followed the stream with its short "
             "memories instead. Give it more rounds, or mixes that last or come back."
         )
         return
-    found = "one mix, which explains" if len(shown) == 1 else f"{len(shown)} mixes, which explain"
-    returned = regimes.returned[shown].any() and not standings.course.replay
+    found = "one mix" if len(shown) == 1 else f"{len(shown)} mixes"
     st.markdown(
-        f"Without a label, Regime has remembered {found} **{regimes.shares[shown].sum():.0%}** of "
-        "the run."
-        + " It knew a mix again when that came back, where a window must learn it anew."
-        * bool(returned)
-        + " If this is not label shift, a regime is not a true class mix."
-        * bool(standings.course.replay),
+        f"Without a label, Regime has remembered {found}, which held "
+        f"**{regimes.shares[shown].sum():.0%}** of its belief. "
+        + judgement(lane, standings, bool(regimes.returned[shown].any())),
         width=900,
     )
     when, what = st.columns([3, 2], gap="medium")
@@ -47,10 +48,14 @@ def show_regimes(standings: Standings) -> None:
             + ", for the largest classes" * (len(standings.class_names) > MOST_CLASSES_SHOWN)
         )
         show_chart(mixes_figure(regimes, standings.class_names), "Each regime's class mix")
+    span = regimes.edges[1] / standings.settings.batch_size
     st.caption(
-        "The stronger the colour, the firmer the belief. These are the first seed's. Regimes that "
-        f"explain under {LEAST_SHARE_SHOWN:.0%} are left out. A slow drift shows as a staircase of "
-        "regimes, or as none."
+        "The stronger the colour, the firmer the belief. "
+        + f"A stripe averages {span:,.0f} rounds, so quicker switches blur into an even tone. "
+        * bool(span >= _BLURRING_SPAN)
+        + "Trackers follow the stream and remember no mix; their row also holds the regimes that "
+        f"were forgotten or had under {LEAST_SHARE_SHOWN:.0%} of the belief. A slow drift shows as "
+        "a staircase of regimes, or as none. These are the first seed's."
     )
     with st.expander("How it works", type="compact"):
         st.latex(
@@ -63,3 +68,22 @@ def show_regimes(standings: Standings) -> None:
             "remember earlier mixes. Each row reweighs them by its likelihood, and improves them "
             "by a step of online EM. It also learns how long mixes last. It has no theorem."
         )
+
+
+def judgement(lane: Lane, standings: Standings, has_returned: bool) -> str:
+    """Whether it followed the true mix. A firm belief can be a wrong one."""
+    course, missed = standings.course, lane.final("tracking_error")
+    if course.replay or missed is None:
+        return "If this is not label shift, a regime is not a true class mix."
+    # Evenly spaced rounds could all fall in one phase of a periodic shift.
+    rounds = np.random.default_rng(0).integers(course.n_rounds, size=_N_SAMPLED_ROUNDS)
+    moved = np.abs(course.schedule(rounds) - course.mean_priors[-1]).sum(axis=1).mean() / 2
+    text = f"Its weights misplaced **{missed:.0%}** of the true mix"
+    if moved < _STILL:
+        return f"{text}."
+    text += f", where holding the run's average mix would misplace **{moved:.0%}**."
+    if missed > 0.75 * moved:
+        return f"{text} So it followed poorly: the changes may be too quick or too small to see."
+    if has_returned and missed < moved / 2:
+        return f"{text} It knew a mix again when that came back, which a window cannot."
+    return text

@@ -32,16 +32,18 @@ def _show_summary(standings: Standings) -> None:
     table = pd.DataFrame(map(_summary_row, standings.lanes))
     st.table(table.loc[:, (table != "").any()], border="horizontal", hide_index=True)
     seeds = f"means over {settings.n_seeds} seeds, with their standard errors"
+    is_averaged = any(np.ptp(lane.curves["error"][:, -1]) for lane in standings.lanes)
     regret = (
         "Regret counts mistakes against the best fixed p in hindsight. FTH's and OGD's theorems "
         "assume label shift, so they give no bound here."
         if settings.is_recorded
         else "Regret is in expected loss, against the best fixed choice for the rounds so far; "
         "regrets in different losses cannot be compared. Dynamic regret is in 0-1 loss, against "
-        "the oracle, and tracking error is half the L1 distance from p to q."
+        "the oracle, which can be beaten where posteriors are imperfect. Tracking error is half "
+        "the L1 distance from p to q."
     )
     st.caption(
-        f"At round {settings.n_rounds:,}{f': {seeds}' if settings.n_seeds > 1 else ''}. Regret and "
+        f"At round {settings.n_rounds:,}{f': {seeds}' if is_averaged else ''}. Regret and "
         f"bounds are per round. {regret} A learner with no labels sees only the classifier's "
         "outputs."
     )
