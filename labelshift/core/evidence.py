@@ -45,6 +45,12 @@ class Evidence(NamedTuple):
         return _evidence(self, *_features(rows, self.source_prior)).reshape(posteriors.shape)
 
 
+def unfitted_evidence(source_prior: Floats) -> Evidence:
+    """Reads each posterior as it is given."""
+    n = len(source_prior)
+    return Evidence(source_prior, np.ones(1), np.zeros(n), np.zeros((n, n)), np.empty((0, n)))
+
+
 def fit_evidence(validation: Pool) -> Evidence:
     """Recalibrate class by class, by the penalised log-loss of validation rows in the mix q0.
 
@@ -76,7 +82,7 @@ def fit_evidence(validation: Pool) -> Evidence:
     options = {"maxiter": _MOST_STEPS, "ftol": 0.0, "gtol": 0.01}
     found = minimize(loss, np.zeros(len(scales)), jac=True, method="L-BFGS-B", options=options)
     read = reading(found.x * scales)
-    scores = np.sqrt(source * weights[:, None] / n_rows) * (read.of(posteriors) - 1)
+    scores = np.sqrt(source * weights[:, None] / n_rows) * (_evidence(read, logs, roots) - 1)
     return read._replace(faint=_faint_directions(scores.T @ scores))
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 from labelshift.arrays import Floats
 from labelshift.core.calibration import Calibration
 from labelshift.core.classifier import Classifier
-from labelshift.core.evidence import Evidence
+from labelshift.core.evidence import Evidence, unfitted_evidence
 from labelshift.errors import InputError
 from labelshift.learners.protocol import Knowledge, Resumable
 from labelshift.learners.roster import find_entrant
@@ -27,7 +27,10 @@ _LABEL = "(label)"
 
 @dataclass(frozen=True)
 class Constants:
-    """A classifier's `Knowledge` without its rows. `estimates` is empty where none is needed."""
+    """A classifier's `Knowledge` without its rows.
+
+    A learner reads `estimates` or `evidence`. The other is left empty, or unfitted.
+    """
 
     source_prior: Floats
     estimates: Floats
@@ -172,9 +175,11 @@ def fit_service(
         reading.logits(), reading.labels, counts / counts.sum(), match.classes, calibration
     )
     resumable_learner(learner, classifier)
-    estimates = (
-        classifier.estimates if find_entrant(learner).inverts_confusion else np.empty((0, 0))
-    )
+    source = classifier.source_prior
+    if find_entrant(learner).inverts_confusion:
+        constants = Constants(source, classifier.estimates, unfitted_evidence(source))
+    else:
+        constants = Constants(source, np.empty((0, 0)), classifier.evidence)
     distinct = frame[_LABEL].drop_duplicates()
     originals = dict(zip(map(key, as_texts(distinct)), distinct.tolist(), strict=True))
     originals |= dict(zip(as_texts(distinct), distinct.tolist(), strict=True))
@@ -186,7 +191,7 @@ def fit_service(
         is_named,
         reading.scale,
         classifier.calibration,
-        Constants(classifier.source_prior, estimates, classifier.evidence),
+        constants,
     )
 
 
