@@ -112,15 +112,16 @@ def verdict(table: pd.DataFrame) -> str:
     best, *others = (f"{find_entrant(name).title} (**{e:.2%}**)" for name, e in rivals.items())
     sentence = f"without labels, {best} errs least on average"
     if others:
-        leaders = table[leads(table)].groupby("shift")["learner"].agg(set)
+        is_leading = leads(table)
+        leaders = table[is_leading].groupby("shift")["learner"].agg(set)
         n_alone = sum(names == {rivals.index[0]} for names in leaders)
         n_tied = sum(rivals.index[0] in names for names in leaders) - n_alone
         sentence += f", ahead of {others[0]}. It leads under {n_alone} of {len(leaders)} shifts"
         sentence += f", and ties under {n_tied}" * bool(n_tied)
-        own = table[(table["learner"] == rivals.index[0]) & ~leads(table)]
+        own = table[(table["learner"] == rivals.index[0]) & ~is_leading]
         if len(own):
             worst = own.loc[own["behind"].idxmax()]
-            winner = table[leads(table) & (table["shift"] == worst["shift"])]["error"].idxmin()
+            winner = table[is_leading & (table["shift"] == worst["shift"])]["error"].idxmin()
             sentence += (
                 f". It trails {'most ' * (len(own) > 1)}under {shift_title(worst['shift'])}, "
                 f"{100 * worst['behind']:.2f} points behind "

@@ -32,7 +32,7 @@ def _show_summary(standings: Standings) -> None:
     table = pd.DataFrame(map(_summary_row, standings.lanes))
     st.table(table.loc[:, (table != "").any()], border="horizontal", hide_index=True)
     seeds = f"means over {settings.n_seeds} seeds, with their standard errors"
-    is_averaged = any(np.ptp(lane.curves["error"][:, -1]) for lane in standings.lanes)
+    is_averaged = any(map(_spread_text, standings.lanes))
     regret = (
         "Regret counts mistakes against the best fixed p in hindsight. FTH's and OGD's theorems "
         "assume label shift, so they give no bound here."
@@ -49,15 +49,21 @@ def _show_summary(standings: Standings) -> None:
     )
 
 
+def _spread_text(lane: Lane) -> str:
+    """The error's standard error in percent, or nothing where all seeds agree."""
+    errors = lane.curves["error"][:, -1]
+    if not np.ptp(errors):
+        return ""
+    return f"\u00a0±\u00a0{100 * (errors.std(ddof=1) / len(errors) ** 0.5):.2f}"
+
+
 def _summary_row(lane: Lane) -> dict[str, str]:
-    errors, top_class = lane.curves["error"][:, -1], lane.final("top_class_error")
+    error, top_class = lane.curves["error"][:, -1].mean(), lane.final("top_class_error")
     dynamic, tracking = lane.final("dynamic_regret"), lane.final("tracking_error")
-    standard_error = errors.std(ddof=1) / len(errors) ** 0.5 if np.ptp(errors) else None
-    spread = "" if standard_error is None else f"\u00a0±\u00a0{100 * standard_error:.2f}"
     return {
         "Learner": lane.entrant.title,
         "Is told": lane.entrant.feedback.value,
-        "Error": f"{errors.mean():.2%}{spread}",
+        "Error": f"{error:.2%}{_spread_text(lane)}",
         "Top class": "" if top_class is None else f"{top_class:.2%}",
         "Regret": per_round(lane.mean("regret")[-1]),
         "Bound": _bound_text(lane),
