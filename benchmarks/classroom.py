@@ -20,8 +20,8 @@ import psutil
 from benchmarks.browser import server_process
 from benchmarks.visitor import Visitor, visit
 from labelshift.data.catalog import load_bundle
-from labelshift.experiment.race import Race
-from labelshift.experiment.trajectory import parse_trajectory
+from labelshift.experiment.races.race import Race
+from labelshift.experiment.streams.trajectory import parse_trajectory
 from labelshift.ui import links
 from labelshift.ui.experiment import LEARNERS, MAX_SEEDS, ROUNDS, Experiment
 from labelshift.ui.lessons import LESSONS
@@ -86,7 +86,7 @@ def glutton(address: str, is_over: threading.Event) -> None:
 def _is_their_own(experiment: Experiment, shown: dict[str, float]) -> bool:
     race = Race(load_bundle(experiment.bundle_id), experiment.settings)
     list(race.run())
-    return shown == {lane.entrant.title: lane.final("error") for lane in race.standings().lanes}
+    return shown == {result.spec.title: result.final("error") for result in race.results().learners}
 
 
 def main(n_visitors: int = 30) -> int:

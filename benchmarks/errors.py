@@ -10,7 +10,7 @@ import numpy as np
 
 import labelshift as ls
 from benchmarks.yardstick import authors_bundle
-from labelshift.experiment.sweep import PAPER_SHIFTS as SHIFTS
+from labelshift.experiment.sweeps.cells import PAPER_SHIFTS as SHIFTS
 
 # Percent error at T = 100,000: 10 seeds, but 3 for ogd and flh-ftl, and 1 for ogd-fd.
 REFERENCE = {

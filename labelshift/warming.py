@@ -9,9 +9,9 @@ from labelshift.checks.convexity import check_convexity, pool_loss
 from labelshift.checks.symmetry import check_symmetry
 from labelshift.data.catalog import load_bundle
 from labelshift.experiment.deployment import deploy
-from labelshift.lab.abstention import Jury, run_abstention
-from labelshift.lab.gaptron_run import run_trial
-from labelshift.lab.trial import Trial
+from labelshift.lab.abstention import AbstentionConfig, run_abstention
+from labelshift.lab.gaptron_config import GaptronConfig
+from labelshift.lab.gaptron_run import run_gaptron
 
 
 def compile_kernels() -> None:
@@ -22,8 +22,8 @@ def compile_kernels() -> None:
     for loss in LOSSES:
         list(check_convexity(pool_loss(pool, loss), pool.n_classes, Sampling(1)))
     list(check_symmetry(pool, pool, "descent", Sampling(1)))
-    list(run_trial(Trial(n_rounds=100)))
-    list(run_abstention(Jury(n_rounds=100)))
+    list(run_gaptron(GaptronConfig(n_rounds=100)))
+    list(run_abstention(AbstentionConfig(n_rounds=100)))
 
 
 @cache

@@ -15,16 +15,16 @@ from labelshift.ui.sharing import own_job
 from labelshift.ui.text import literal
 
 with st.sidebar:
-    jury = lab_controls.jury_controls()
-job = own_job("abstention-job", jury, lambda: steps_of(lambda: run_abstention(jury)))
+    config = lab_controls.jury_controls()
+job = own_job("abstention-job", config, lambda: steps_of(lambda: run_abstention(config)))
 
-if jury.models:
-    bundles, pair, _ = jury.models
+if config.models:
+    bundles, pair, _ = config.models
     names = [model_title(bundle.id) for bundle in bundles]
     first, second = (bundles[0].class_names[k] for k in pair)
     experts = f"{len(names)} models of {dataset_title(bundles[0].id)}, on {first} against {second}"
 else:
-    names = [f"Expert {number + 1}" for number in range(jury.n_experts)]
+    names = [f"Expert {number + 1}" for number in range(config.n_experts)]
     rates = " up to ".join(f"{rate:.0%}" for rate in ERROR_RATES)
     experts = f"{len(names)} simulated experts, who err on {rates}"
 
@@ -56,8 +56,8 @@ player.show_player(
     fill_screen=folded,
 )
 
-if job.finished and (hearing := job.result):
-    report = hearing.report()
+if job.finished and (result := job.result):
+    report = result.report()
     tighter = "variance" if report["bound"] == report["variance_bound"] else "cost"
     st.subheader("What to notice", anchor=False)
     st.markdown(
@@ -69,7 +69,7 @@ if job.finished and (hearing := job.result):
         f"- It abstains in **{report['abstention_rate']:.1%}** of the rounds."
     )
     colour = learner_pen("abstention").colour
-    gaps = rounds_figure(hearing.gaps, "Each round's abstention gap, under the first seed", colour)
+    gaps = rounds_figure(result.gaps, "Each round's abstention gap, under the first seed", colour)
     show_chart(gaps, "The histogram of every round's abstention gap")
 
 with st.expander("The formulas", type="compact"):

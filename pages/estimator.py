@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from labelshift.experiment.settings import POOLS
+from labelshift.experiment.races.config import POOLS
 from labelshift.plots.estimator import distance_figure, share_figure
 from labelshift.ui import check_jobs, check_page, findings, live, state
 from labelshift.ui.charts import show_chart

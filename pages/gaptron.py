@@ -4,7 +4,7 @@ from typing import Any
 
 import streamlit as st
 
-from labelshift.lab.gaptron_run import Outcome, run_trial
+from labelshift.lab.gaptron_run import GaptronResult, run_gaptron
 from labelshift.plots.lab_panels import gaptron_panels
 from labelshift.ui import gaptron_sections, lab_controls, player, presenting
 from labelshift.ui.jobs import steps_of
@@ -14,24 +14,24 @@ from labelshift.ui.sharing import own_job
 from labelshift.ui.text import literal
 
 with st.sidebar:
-    trial = lab_controls.trial_controls()
-job = own_job("gaptron-job", trial, lambda: steps_of(lambda: run_trial(trial)))
+    config = lab_controls.trial_controls()
+job = own_job("gaptron-job", config, lambda: steps_of(lambda: run_gaptron(config)))
 
 
-def content(outcome: Outcome) -> dict[str, Any]:
+def content(result: GaptronResult) -> dict[str, Any]:
     """What the player draws."""
-    plane = {"plane": player.plane_content(outcome)} if outcome.trial.stream == "plane" else {}
-    return player.panel_content(outcome.marks, gaptron_panels(outcome)) | plane
+    plane = {"plane": player.plane_content(result)} if result.config.stream == "plane" else {}
+    return player.panel_content(result.marks, gaptron_panels(result)) | plane
 
 
 with st.container(horizontal=True, vertical_alignment="center", key="heading"):
     st.title("Gaptron", anchor=False, width="content")
     stream = "A synthetic stream"
-    if trial.source:
-        bundle, shift = trial.source[0], trial.source[1].shift
+    if config.source:
+        bundle, shift = config.source[0], config.source[1].shift
         name = shift if isinstance(shift, str) else "drawn"
         stream = f"{bundle_title(bundle.id)}, under the Race page's {name} shift"
-    feedback = "only right or wrong" if trial.setting.bandit else "every label"
+    feedback = "only right or wrong" if config.setting.bandit else "every label"
     st.caption(f"{literal(stream)}; Gaptron is told {feedback}", width="stretch")
     folded = presenting.show_switches()
 with st.container():
@@ -47,12 +47,12 @@ player.show_player(job, content, fill_screen=folded)
 
 # The last finished outcome stays up meanwhile, so that the page does not jump under the slider.
 if job.finished or job.error or job.stopped:
-    st.session_state.outcome = job.result if job.finished else None
-outcome = st.session_state.get("outcome")
+    st.session_state.result = job.result if job.finished else None
+result = st.session_state.get("outcome")
 with st.container(key="notices"):
-    if outcome:
+    if result:
         st.subheader("What to notice", anchor=False)
-        st.markdown("\n".join(f"- {sentence}" for sentence in gaptron_sections.notices(outcome)))
+        st.markdown("\n".join(f"- {sentence}" for sentence in gaptron_sections.notices(result)))
 st.subheader("Why it works", anchor=False)
 st.markdown(
     "A surrogate loss overstates a mistake. Gaptron guesses at random just where that slack "
@@ -63,9 +63,9 @@ st.markdown(
 with st.container(width=480):
     lab_controls.step_slider()
 with st.container(key="gaps-and-table"):
-    if outcome:
-        gaptron_sections.show_gaps(outcome)
-        gaptron_sections.show_table(outcome)
-        gaptron_sections.show_scaling(outcome.trial.row)
+    if result:
+        gaptron_sections.show_gaps(result)
+        gaptron_sections.show_table(result)
+        gaptron_sections.show_scaling(result.config.row)
 if job.running:
     st.html("<style>.st-key-notices, .st-key-gaps-and-table { opacity: 0.4; }</style>")

@@ -5,7 +5,7 @@ from functools import partial
 import streamlit as st
 
 from labelshift import paths
-from labelshift.experiment.leaderboard_text import idle_shifts, latex
+from labelshift.experiment.sweeps.text import idle_shifts, latex
 from labelshift.tables.writing import defused
 from labelshift.ui import board, board_controls, state
 from labelshift.ui.comparison import choose_bundles

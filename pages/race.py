@@ -42,12 +42,12 @@ with st.container(key="shift", gap="xsmall"):
         acknowledged, trajectory = state.visit().acknowledged, current_trajectory(deployment)
         show_editor(deployment, trajectory, acknowledged)
         with_mix = folded or trajectory.repeat > 1
-show_player(job, lambda standings: race_content(standings, with_mix), with_mix, fill_screen=folded)
+show_player(job, lambda results: race_content(results, with_mix), with_mix, fill_screen=folded)
 
 with st.container():
     if job.finished and job.result:
         show_results(job.result)
-        if any(lane.bound and not lane.entrant.hears_back for lane in job.result.lanes):
+        if any(result.bound and not result.spec.is_supervised for result in job.result.learners):
             show_assumptions(deployment)
         show_exports(job.result)
 dialogs.show_open()

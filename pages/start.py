@@ -3,7 +3,7 @@
 import streamlit as st
 
 from labelshift import paths
-from labelshift.experiment.tilt import tilt_hardest_class
+from labelshift.lab.tilt import tilt_hardest_class
 from labelshift.plots.tilt import error_figure, mix_figure
 from labelshift.ui import state
 from labelshift.ui.charts import show_chart

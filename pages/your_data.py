@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from labelshift.learners.roster import find_entrant
+from labelshift.learners.roster import find_learner
 from labelshift.monitor.analysis import Options, analyse
 from labelshift.monitor.examples import EXAMPLES, example_readings
 from labelshift.plots.style import CALIBRATIONS
@@ -18,12 +18,12 @@ from labelshift.ui.text import literal, show_error
 from labelshift.ui.uploads import on_page, show_reading, show_uploader
 
 with st.sidebar:
-    learners = [name for name in LEARNERS if find_entrant(name).is_label_free and name != "base"]
+    learners = [name for name in LEARNERS if find_learner(name).is_label_free and name != "base"]
     learner = st.selectbox(
         "Corrected by",
         learners,
         learners.index("regime"),
-        lambda name: find_entrant(name).title,
+        lambda name: find_learner(name).title,
         help="It corrects each row by what it has learned from the earlier ones.",
         key="log-learner",
         persist_state="session",

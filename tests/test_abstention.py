@@ -6,12 +6,12 @@ import pytest
 from numpy.testing import assert_allclose
 
 import labelshift as ls
-from labelshift.lab.abstention import Jury, models_of, run_abstention
+from labelshift.lab.abstention import AbstentionConfig, models_of, run_abstention
 from labelshift.learners.adahedge import AdaHedge, bound_terms
 
 
-def hearing(**settings):
-    *_, last = run_abstention(Jury(**settings))
+def result(**settings):
+    *_, last = run_abstention(AbstentionConfig(**settings))
     return last
 
 
@@ -67,7 +67,7 @@ def test_no_abstention_gap_is_positive_on_real_models(varying):
     models = models_of(
         [*bundles, ls.load_bundle("letter/logistic")], ["Shirt", "Coat"], "temperature"
     )
-    found = hearing(models=models, cost=0.45, varying=varying, n_rounds=5_000)
+    found = result(models=models, cost=0.45, varying=varying, n_rounds=5_000)
     assert found.gaps.max() <= 1e-12
     assert found.weights.shape[1] == 3
     assert found.weights[-1, 1] < 0.01

@@ -11,7 +11,7 @@ from labelshift import paths
 from labelshift.data.bundle import make_bundle
 from labelshift.data.bundle_file import write_bundle
 from labelshift.experiment.deployment import deploy
-from labelshift.experiment.trajectory import parse_trajectory
+from labelshift.experiment.streams.trajectory import parse_trajectory
 from labelshift.learners.bounds import latex_number
 from labelshift.plots.panels import race_panels
 from labelshift.ui import links
@@ -89,9 +89,9 @@ def test_the_race_page_shows_the_numbers_of_the_python_call(visit):
 
 def test_a_changed_step_redraws_the_bound(visit):
     app = visit("race")
-    before = app.session_state.job.result.lanes[2].final("bound")
+    before = app.session_state.job.result.learners[2].final("bound")
     next(s for s in app.select_slider if s.label == "OGD step size").set_value(0.3)
-    bound = settled(app).session_state.job.result.lanes[2].final("bound")
+    bound = settled(app).session_state.job.result.learners[2].final("bound")
     assert bound == pytest.approx(before * (0.3 + 1 / 0.3) / 2)
     assert f"&= {bound:.4g}" in app.latex[1].value
 
@@ -141,7 +141,7 @@ def test_the_controls_can_show_every_gaptron_lesson(visit, key):
     app.session_state.gaptron = trial = LESSONS[key].experiment
     table = settled(app).table[0].value
     outcome = app.session_state["gaptron-job"].result
-    assert outcome.trial == app.session_state.gaptron == trial
+    assert outcome.config == app.session_state.gaptron == trial
     assert len(table) == 7
     assert latex_number(outcome.report()["step_size"]) in table["Step η"][trial.row - 1]
 

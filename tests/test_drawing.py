@@ -4,9 +4,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 import labelshift as ls
-from labelshift.experiment.settings import Settings
-from labelshift.experiment.shifts import named_schedule
-from labelshift.experiment.trajectory import parse_trajectory
+from labelshift.experiment.races.config import RaceConfig
+from labelshift.experiment.streams.shifts import named_schedule
+from labelshift.experiment.streams.trajectory import parse_trajectory
 from labelshift.ui.drawing import History, as_trajectory
 from labelshift.ui.experiment import SHIFTS, check_keyframes
 from labelshift.ui.keyframes import as_table, from_table
@@ -21,7 +21,7 @@ def test_every_preset_becomes_keyframes_with_its_own_priors(n_rounds):
         np.append(np.arange(100), np.random.default_rng(0).integers(n_rounds, size=20_000))
     )
     for shift in sorted(set(SHIFTS) - {"recorded"}):
-        trajectory = as_trajectory(Settings(shift=shift, n_rounds=n_rounds, seed=3), 4, (1, 2))
+        trajectory = as_trajectory(RaceConfig(shift=shift, n_rounds=n_rounds, seed=3), 4, (1, 2))
         check_keyframes(trajectory)
         found = trajectory.schedule(n_rounds)(rounds)
         expected = named_schedule(shift, 4, (1, 2), n_rounds, 3)(rounds)

@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
 from benchmarks.gaptron import plain_loop
-from labelshift.experiment.linear_loops import play_banditron, play_gaptron, play_perceptron
+from labelshift.experiment.races.linear_loops import play_banditron, play_gaptron, play_perceptron
 from labelshift.lab import streams
 from labelshift.learners import gaptron, gaptron_racer
 from labelshift.learners.gaptron_comparator import comparator_losses, fit_comparator

@@ -6,13 +6,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from labelshift.experiment.settings import Settings
+from labelshift.experiment.races.config import RaceConfig
 from labelshift.ui import jobs, live, sharing, turns
 from labelshift.ui.player import race_steps
 from tests import samples
 
 BUNDLE = samples.bundle()
-SETTINGS = Settings(learners=("fth", "gaptron"), n_rounds=50_000, n_seeds=2)
+SETTINGS = RaceConfig(learners=("fth", "gaptron"), n_rounds=50_000, n_seeds=2)
 
 
 def settle():
@@ -37,12 +37,12 @@ def test_an_unwatched_job_pauses_and_later_ends_with_the_same_numbers(monkeypatc
     while interrupted.running:
         interrupted.watch(1)
     assert interrupted.finished
-    for ours, theirs in zip(interrupted.result.lanes, whole.result.lanes, strict=True):
+    for ours, theirs in zip(interrupted.result.learners, whole.result.learners, strict=True):
         assert (ours.curves["regret"] == theirs.curves["regret"]).all()
 
 
 def test_a_refused_race_ends_with_its_message():
-    job = jobs.Job(race_steps(BUNDLE, Settings(classes=(0, 9))))
+    job = jobs.Job(race_steps(BUNDLE, RaceConfig(classes=(0, 9))))
     job.watch(60)
     assert (job.running, job.finished) == (False, False)
     assert "no class 9" in job.error
@@ -82,7 +82,7 @@ def test_one_visitors_stop_does_not_stop_anothers_race():
 
 
 def test_an_abandoned_job_stops_and_is_forgotten():
-    endless = Settings(learners=("ogd",), n_rounds=1_000_000, n_seeds=1_000)
+    endless = RaceConfig(learners=("ogd",), n_rounds=1_000_000, n_seeds=1_000)
     job = sharing.shared_job("abandoned", lambda: race_steps(BUNDLE, endless))
     seat, remains = sharing.Seat(job), weakref.ref(job)
     seat.watch()

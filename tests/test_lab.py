@@ -5,12 +5,12 @@ import pytest
 from numpy.testing import assert_allclose
 
 import labelshift as ls
-from labelshift.experiment.settings import Settings
+from labelshift.experiment.races.config import RaceConfig
 from labelshift.lab import streams
-from labelshift.lab.gaptron_run import run_trial
+from labelshift.lab.gaptron_config import GaptronConfig
+from labelshift.lab.gaptron_run import run_gaptron
 from labelshift.lab.margins import margin_curves
 from labelshift.lab.scaling import study_scaling
-from labelshift.lab.trial import Trial
 from labelshift.learners.gaptron_settings import SETTINGS
 from tests import samples
 
@@ -22,8 +22,8 @@ STREAMS = {
 }
 
 
-def outcome(**settings):
-    *_, last = run_trial(Trial(**settings))
+def result(**settings):
+    *_, last = run_gaptron(GaptronConfig(**settings))
     return last
 
 
@@ -31,7 +31,7 @@ def outcome(**settings):
 @pytest.mark.parametrize("stream", STREAMS.values(), ids=STREAMS)
 @pytest.mark.parametrize("row", [1, 2, 3])
 def test_with_labels_the_bound_holds_at_every_round(row, stream, n_classes):
-    found = outcome(row=row, n_classes=n_classes, n_rounds=500, gated=row == 2, **stream)
+    found = result(row=row, n_classes=n_classes, n_rounds=500, gated=row == 2, **stream)
     assert found.marks.tolist() == list(range(1, 501))
     assert found.max_gap <= 1e-9
     assert (found.by_seed("regret") <= found.by_seed("allowance") + 1e-9 * found.marks).all()
@@ -40,7 +40,7 @@ def test_with_labels_the_bound_holds_at_every_round(row, stream, n_classes):
 @pytest.mark.parametrize("stream", [*STREAMS.values(), {"stream": "plane"}])
 @pytest.mark.parametrize("row", [4, 5, 6, 7])
 def test_a_bandits_bound_holds_for_the_mean_over_seeds(row, stream):
-    found = outcome(row=row, n_classes=3, n_rounds=5_000, n_seeds=6, radius=1.5, **stream)
+    found = result(row=row, n_classes=3, n_rounds=5_000, n_seeds=6, radius=1.5, **stream)
     assert found.max_gap <= 1e-9
     assert (found.by_seed("regret").mean(axis=0) <= found.by_seed("allowance").mean(axis=0)).all()
     assert found.final("regret") <= found.report()["closed_form_bound"]
@@ -58,7 +58,7 @@ def test_a_bandits_bound_holds_for_the_mean_over_seeds(row, stream):
     ],
 )
 def test_the_presets_match_an_independent_program(settings, expected):
-    found = outcome(n_rounds=100_000, **settings)
+    found = result(n_rounds=100_000, **settings)
     totals = [found.final(name) for name in ("expected_mistakes", "comparator_loss", "allowance")]
     assert totals == pytest.approx(expected, rel=0.06)
 
@@ -66,14 +66,14 @@ def test_the_presets_match_an_independent_program(settings, expected):
 @pytest.mark.parametrize(("row", "n_rounds", "largest"), [(3, 1_000, 1 / 2), (7, 200, None)])
 def test_the_tables_steps_make_gaps_positive(row, n_rounds, largest):
     proved, printed = (
-        outcome(row=row, n_classes=2, n_rounds=n_rounds, printed=p) for p in (False, True)
+        result(row=row, n_classes=2, n_rounds=n_rounds, printed=p) for p in (False, True)
     )
     assert (proved.has_positive_gaps, printed.has_positive_gaps) == (False, True)
     assert largest is None or printed.max_gap == pytest.approx(largest)
 
 
 def test_with_a_large_step_the_bound_needs_the_measured_gaps():
-    found = outcome(row=2, step_scale=64.0, n_rounds=500, gated=True)
+    found = result(row=2, step_scale=64.0, n_rounds=500, gated=True)
     assert found.final("regret") > found.final("allowance")
     assert (found.by_seed("regret") <= found.by_seed("bound") + 1e-9).all()
 
@@ -81,7 +81,7 @@ def test_with_a_large_step_the_bound_needs_the_measured_gaps():
 @pytest.mark.parametrize("row", SETTINGS)
 def test_the_gap_curve_crosses_zero_as_the_step_grows(row):
     def largest(step_scale):
-        run = outcome(row=row, n_classes=3, n_rounds=2_000, step_scale=step_scale, radius=0.5).runs[
+        run = result(row=row, n_classes=3, n_rounds=2_000, step_scale=step_scale, radius=0.5).runs[
             0
         ]
         return margin_curves(run.state, run.scale, SETTINGS[row].bandit).gap.max()
@@ -103,13 +103,13 @@ def test_clusters_have_the_margin_that_was_asked_for(n_classes):
 
 
 def test_the_adversary_causes_more_mistakes_than_chance():
-    at_random, chosen = (outcome(stream=name, spread=0.6) for name in ("clusters", "adversarial"))
+    at_random, chosen = (result(stream=name, spread=0.6) for name in ("clusters", "adversarial"))
     assert chosen.final("expected_mistakes") > 1.2 * at_random.final("expected_mistakes")
 
 
 def test_a_bundle_gives_the_lab_the_same_regret_as_the_race():
     bundle = samples.bundle()
-    found = outcome(source=(bundle, Settings(shift="sine")), n_rounds=2_000)
+    found = result(source=(bundle, RaceConfig(shift="sine")), n_rounds=2_000)
     raced = ls.race(bundle, shift="sine", learners=["gaptron:3"], n_rounds=2_000).summary().iloc[0]
     assert_allclose(
         [found.final("regret"), found.final("bound")],
@@ -148,7 +148,7 @@ def test_the_command_reports_totals_over_seeds(cli, flags, row):
     shared = "--n-classes", 3, "--rounds", 300, "--radius", 1.5, "--noise", 0.1, "--seeds", 2
     report = json.loads(cli("gaptron", *flags, *shared, "--json")[1])
     runs = [
-        outcome(row=row, n_classes=3, n_rounds=300, radius=1.5, noise=0.1, seed=s) for s in (0, 1)
+        result(row=row, n_classes=3, n_rounds=300, radius=1.5, noise=0.1, seed=s) for s in (0, 1)
     ]
     for name in ("expected_mistakes", "comparator_loss", "allowance"):
         assert report[name] == pytest.approx(np.mean([run.final(name) for run in runs]))

@@ -3,14 +3,14 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from labelshift.experiment.deployment import deploy
-from labelshift.experiment.loop import play
-from labelshift.experiment.shifts import named_schedule
-from labelshift.experiment.stream import Stream, draw_stream
-from labelshift.learners.roster import ENTRANTS, Briefing, Feedback, find_entrant
+from labelshift.experiment.races.loop import play
+from labelshift.experiment.streams.sampling import Stream, draw_stream
+from labelshift.experiment.streams.shifts import named_schedule
+from labelshift.learners.roster import ROSTER, Context, Feedback, find_learner
 from tests import samples, twins
 
 N_ROUNDS = 120
-NAMES = [*ENTRANTS, "window:7", "gaptron:1", "gaptron:4", "gaptron:7"]
+NAMES = [*ROSTER, "window:7", "gaptron:1", "gaptron:4", "gaptron:7"]
 DEPLOYMENT = deploy(samples.bundle(n_classes=4, unbalanced=True), "temperature")
 CLASSIFIER, POOL = DEPLOYMENT.classifier, DEPLOYMENT.pool("test")
 SCHEDULE = named_schedule("periodic:40", 4, (0, 3), N_ROUNDS, seed=0)
@@ -19,10 +19,10 @@ SCHEDULE = named_schedule("periodic:40", 4, (0, 3), N_ROUNDS, seed=0)
 def make(name, batch_size=1, step_scale=1.0):
     mean = SCHEDULE(np.arange(N_ROUNDS)).mean(axis=0)
     rng = np.random.default_rng(7)
-    briefing = Briefing(
+    context = Context(
         CLASSIFIER, N_ROUNDS, batch_size, step_scale, 1.0, rng, SCHEDULE, mean, lambda: mean
     )
-    return find_entrant(name).make(briefing)
+    return find_learner(name).make(context)
 
 
 def stream(batch_size=1, seed=0):
@@ -52,7 +52,7 @@ class TestEveryLearner:
         rows, others = stream(batch_size).rows, stream(batch_size, seed=1).rows
         changed = Stream(POOL, np.vstack([rows[:60], others[60:]]))
         # A reweighting learner has chosen round 60's weights before it sees that round.
-        n_same = 60 if find_entrant(name).hears_back else 61
+        n_same = 60 if find_learner(name).is_supervised else 61
         first, second = (played(make(name, batch_size), s) for s in (stream(batch_size), changed))
         assert_array_equal(first[:n_same], second[:n_same])
 
@@ -66,7 +66,7 @@ class TestEveryLearner:
 
 
 @pytest.mark.parametrize(
-    "name", [name for name in NAMES if find_entrant(name).feedback is Feedback.UNLABELLED]
+    "name", [name for name in NAMES if find_learner(name).feedback is Feedback.UNLABELLED]
 )
 def test_a_label_free_learner_starts_at_the_source_prior_and_plays_distributions(name):
     priors = played(make(name), stream())

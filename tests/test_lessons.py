@@ -8,9 +8,9 @@ import pytest
 from scipy.stats.contingency import chi2_contingency, crosstab
 
 import labelshift as ls
-from labelshift.experiment.race import Race
+from labelshift.experiment.races.race import Race
 from labelshift.lab.abstention import run_abstention
-from labelshift.lab.gaptron_run import run_trial
+from labelshift.lab.gaptron_run import run_gaptron
 from labelshift.ui import links
 from labelshift.ui.lessons import LESSONS
 
@@ -28,9 +28,9 @@ class Run:
         bundle = ls.load_bundle(experiment.bundle_id)
         race = Race(bundle, experiment.race_settings(bundle))
         list(race.run())
-        self.course = race.standings().course
-        self.lanes = {lane.entrant.name: lane for lane in race.standings().lanes}
-        self.error = {name: lane.final("error") for name, lane in self.lanes.items()}
+        self.scenario = race.results().scenario
+        self.learners = {result.spec.name: result for result in race.results().learners}
+        self.error = {name: result.final("error") for name, result in self.learners.items()}
 
     def changed(self, **settings):
         return Run(self.experiment.changed(**settings))
@@ -38,7 +38,7 @@ class Run:
 
 @claim
 def constant(run):
-    assert np.abs(run.lanes["fth"].priors[-1] - run.course.mean_priors[-1]).max() < 0.05
+    assert np.abs(run.learners["fth"].priors[-1] - run.scenario.mean_priors[-1]).max() < 0.05
     assert run.error["fth"] < 0.7 * run.error["base"]
     assert run.error["fth"] < run.error["oracle"] + 0.005
 
@@ -52,32 +52,32 @@ def resonance(run):
 def step(run):
     theory, huge = run.changed(ogd_step_scale=1.0), run.changed(ogd_step_scale=100.0)
     assert run.error["ogd"] < theory.error["ogd"] - 0.01
-    assert run.lanes["ogd"].final("bound") > theory.lanes["ogd"].final("bound")
+    assert run.learners["ogd"].final("bound") > theory.learners["ogd"].final("bound")
     assert huge.error["ogd"] > huge.error["base"]
 
 
 @claim
 def negative(run):
-    later = run.course.marks >= 3_000
-    assert (run.lanes["window:100"].curves["regret"][:, later] < 0).all()
-    assert run.lanes["best-fixed"].final("regret") == pytest.approx(0, abs=1e-12)
+    later = run.scenario.marks >= 3_000
+    assert (run.learners["window:100"].curves["regret"][:, later] < 0).all()
+    assert run.learners["best-fixed"].final("regret") == pytest.approx(0, abs=1e-12)
 
 
 @claim
 def regimes(run):
     rival = min(run.error[name] for name in ("window:100", "flh-ftl"))
     assert run.error["regime"] - run.error["oracle"] < rival - run.error["regime"]
-    assert np.sort(run.lanes["regime"].regimes.shares)[-2:].sum() > 0.7
+    assert np.sort(run.learners["regime"].regimes.shares)[-2:].sum() > 0.7
 
 
 @claim
 def flights(run):
-    assert np.ptp(run.course.schedule(run.course.marks - 1), axis=0).max() > 0.3
+    assert np.ptp(run.scenario.schedule(run.scenario.marks - 1), axis=0).max() > 0.3
     assert run.error["base"] < run.error["fth"] < run.error["window:1000"] < run.error["window:100"]
     assert run.error["oracle"] < run.error["base"]
     # Under label shift, a class's rows would be predicted alike in stormy and in calm days.
-    rows, pool = run.course.replay.rows.ravel(), run.course.pool
-    lateness = run.course.schedule(np.arange(len(rows)))[:, 3:].sum(axis=1)
+    rows, pool = run.scenario.replay.rows.ravel(), run.scenario.pool
+    lateness = run.scenario.schedule(np.arange(len(rows)))[:, 3:].sum(axis=1)
     late, stormy = pool.labels[rows] == 3, lateness > np.median(lateness)
     table = crosstab(pool.posteriors[rows].argmax(axis=1)[late], stormy[late]).count
     assert chi2_contingency(table).pvalue < 1e-6
@@ -91,78 +91,80 @@ def labels(run):
 
 @claim
 def empty(run):
-    fth, ogd = run.lanes["fth"], run.lanes["ogd"]
+    fth, ogd = run.learners["fth"], run.learners["ogd"]
     assert fth.final("bound") > 1 > fth.final("regret")
     assert not ogd.says_nothing[-1]
     assert run.error["fth"] < run.error["ogd"]
 
 
-def tried(trial, **settings):
-    return list(run_trial(replace(trial, **settings)))[-1]
+def tried(config, **settings):
+    return list(run_gaptron(replace(config, **settings)))[-1]
 
 
-def mistakes(outcome, rounds):
-    return np.interp(rounds, outcome.marks, outcome.by_seed("expected_mistakes").mean(axis=0))
+def mistakes(result, rounds):
+    return np.interp(rounds, result.marks, result.by_seed("expected_mistakes").mean(axis=0))
 
 
 @claim
-def stop(trial):
-    short, long = tried(trial), tried(trial, n_rounds=100_000)
+def stop(config):
+    short, long = tried(config), tried(config, n_rounds=100_000)
     assert mistakes(short, 500) > 0.9 * long.final("expected_mistakes")
     assert np.ptp(short.by_seed("allowance")) == 0
 
 
 @claim
-def exact(trial):
-    outcome = tried(trial)
-    assert 1 <= outcome.final("mistake_bound") / outcome.final("expected_mistakes") < 1.06
+def exact(config):
+    result = tried(config)
+    assert 1 <= result.final("mistake_bound") / result.final("expected_mistakes") < 1.06
 
 
 @claim
-def slower(trial):
-    outcome = tried(trial)
-    assert mistakes(outcome, 200) == pytest.approx(0.9 * 200)
-    assert outcome.final("expected_mistakes") > 10 * tried(trial, row=3).final("expected_mistakes")
+def slower(config):
+    result = tried(config)
+    assert mistakes(result, 200) == pytest.approx(0.9 * 200)
+    assert result.final("expected_mistakes") > 10 * tried(config, row=3).final("expected_mistakes")
 
 
 @claim
-def noise(trial):
-    regret = tried(trial).by_seed("regret")[0, 49::50]
+def noise(config):
+    regret = tried(config).by_seed("regret")[0, 49::50]
     assert (np.diff(regret, prepend=0) < 0).all()
 
 
 @claim
-def root(trial):
-    outcome, longer = tried(trial), tried(trial, n_rounds=10 * trial.n_rounds)
-    pieces = np.diff(mistakes(outcome, np.linspace(0.2, 1, 5) * trial.n_rounds))
+def root(config):
+    result, longer = tried(config), tried(config, n_rounds=10 * config.n_rounds)
+    pieces = np.diff(mistakes(result, np.linspace(0.2, 1, 5) * config.n_rounds))
     assert np.ptp(pieces) < 0.05 * pieces.mean()
-    assert 2.8 < longer.final("expected_mistakes") / outcome.final("expected_mistakes") < 3.5
+    assert 2.8 < longer.final("expected_mistakes") / result.final("expected_mistakes") < 3.5
 
 
 @claim
-def working(trial):
-    outcome = tried(trial)
-    assert mistakes(outcome, 100_000) - mistakes(outcome, 20_000) < 0.06 * 80_000
-    assert (outcome.by_seed("regret").mean(0) < outcome.by_seed("allowance").mean(0)).all()
-    assert outcome.final("mistake_bound") < outcome.guessing[-1] / 4
+def working(config):
+    result = tried(config)
+    assert mistakes(result, 100_000) - mistakes(result, 20_000) < 0.06 * 80_000
+    assert (result.by_seed("regret").mean(0) < result.by_seed("allowance").mean(0)).all()
+    assert result.final("mistake_bound") < result.guessing[-1] / 4
 
 
 @claim
-def guessing(trial):
-    outcome = tried(trial)
-    assert outcome.final("expected_mistakes") == pytest.approx(outcome.guessing[-1])
-    assert (outcome.by_seed("mistake_bound") > outcome.guessing).all()
+def guessing(config):
+    result = tried(config)
+    assert result.final("expected_mistakes") == pytest.approx(result.guessing[-1])
+    assert (result.by_seed("mistake_bound") > result.guessing).all()
 
 
 @claim
-def misprint(trial):
-    printed, proved = tried(trial).report(), tried(trial, printed=False).report()
+def misprint(config):
+    printed, proved = tried(config).report(), tried(config, printed=False).report()
     assert printed["regret"] > printed["closed_form_bound"] > 3 * proved["regret"]
 
 
 @claim
-def abstain(jury):
-    cheap, dear = (list(run_abstention(j))[-1].report() for j in (jury, replace(jury, cost=0.5)))
+def abstain(config):
+    cheap, dear = (
+        list(run_abstention(j))[-1].report() for j in (config, replace(config, cost=0.5))
+    )
     assert cheap["regret"] < 0 < cheap["adahedge_regret"]
     assert dear["regret"] == pytest.approx(dear["adahedge_regret"])
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import labelshift as ls
-from labelshift.experiment.race import Race
-from labelshift.experiment.trajectory import parse_trajectory
+from labelshift.experiment.races.race import Race
+from labelshift.experiment.streams.trajectory import parse_trajectory
 from labelshift.ui import links, recipes
 from labelshift.ui.experiment import Experiment
 
@@ -46,7 +46,7 @@ RELEASED_ERRORS = [0.2145, 0.171, 0.229]
 def errors(experiment):
     race = Race(ls.load_bundle(experiment.bundle_id), experiment.settings)
     list(race.run())
-    return [lane.final("error") for lane in race.standings().lanes]
+    return [result.final("error") for result in race.results().learners]
 
 
 def forged(**changes):

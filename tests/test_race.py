@@ -9,54 +9,54 @@ from numpy.testing import assert_allclose
 import labelshift as ls
 from labelshift.data.bundle import make_bundle
 from labelshift.experiment.deployment import deploy
-from labelshift.experiment.loop import play
-from labelshift.experiment.race import Race
-from labelshift.experiment.seeding import generator
-from labelshift.experiment.settings import Settings
-from labelshift.experiment.stream import draw_stream
+from labelshift.experiment.races.config import RaceConfig
+from labelshift.experiment.races.loop import play
+from labelshift.experiment.races.race import Race
+from labelshift.experiment.streams.sampling import draw_stream
+from labelshift.experiment.streams.seeding import generator
 from labelshift.learners.bounds import GradientBound, HistoryBound
 from labelshift.learners.history import FollowTheHistory
 from labelshift.learners.ogd import GradientDescent
-from labelshift.learners.roster import ENTRANTS
+from labelshift.learners.roster import ROSTER
 from tests import samples, twins
 
-EVERYONE = [*ENTRANTS, "window:50"]
+EVERYONE = [*ROSTER, "window:50"]
 BOUNDED = ["fth", "ogd", "ogd-fd", "gaptron", "gaptron-bandit"]
 SMALL = samples.bundle(n_classes=3)
 
 
-def standings(bundle, **settings):
-    race = Race(bundle, Settings(**settings))
+def results(bundle, **settings):
+    race = Race(bundle, RaceConfig(**settings))
     assert list(race.run())[-1] == 1
-    return race.standings()
+    return race.results()
 
 
 @pytest.mark.parametrize("learner", ["fth", "ogd"])
 def test_regret_is_the_mean_expected_loss_minus_that_of_the_best_fixed_weights(learner):
     bundle = samples.bundle(n_classes=2)
-    result = standings(bundle, learners=(learner,), n_rounds=300, shift="periodic:70")
-    course, classifier = result.course, deploy(bundle, "temperature").classifier
+    result = results(bundle, learners=(learner,), n_rounds=300, shift="periodic:70")
+    scenario, classifier = result.scenario, deploy(bundle, "temperature").classifier
     if learner == "fth":
         player, loss, least = FollowTheHistory(classifier, 1), twins.zero_one_loss, 0
     else:
         player = GradientDescent(classifier, 300, 1.0, finite_differences=False)
         loss, least = twins.surrogate_loss, 0.05
-    stream = draw_stream(course.pool, course.schedule, 300, 1, generator(0, "stream"))
+    stream = draw_stream(scenario.pool, scenario.schedule, 300, 1, generator(0, "stream"))
     priors = np.vstack([point.priors for point in play(player, stream)])
-    mixes = course.schedule(np.arange(300))
-    losses = [loss(course.pool, p, q) for p, q in zip(priors, mixes, strict=True)]
+    mixes = scenario.schedule(np.arange(300))
+    losses = [loss(scenario.pool, p, q) for p, q in zip(priors, mixes, strict=True)]
     grid = [np.array([share, 1 - share]) for share in np.linspace(least, 1 - least, 1500)]
     for t in (1, 100, 173, 300):
-        best = min(loss(course.pool, p, mixes[:t].mean(axis=0)) for p in grid)
+        best = min(loss(scenario.pool, p, mixes[:t].mean(axis=0)) for p in grid)
         expected = np.mean(losses[:t]) - best
-        assert result.lanes[0].mean("regret")[t - 1] == pytest.approx(expected, abs=5e-5)
+        assert result.learners[0].mean("regret")[t - 1] == pytest.approx(expected, abs=5e-5)
 
 
 def test_sampled_regret_does_not_alias_with_a_period():
     """With 40,000 rounds a stratum holds 4, so a fixed stride would meet one prior only."""
     settings = {"learners": ("oracle",), "shift": "periodic:2"}
     exact, sampled = (
-        standings(SMALL, n_rounds=n_rounds, **settings).lanes[0].final("regret")
+        results(SMALL, n_rounds=n_rounds, **settings).learners[0].final("regret")
         for n_rounds in (4_000, 40_000)
     )
     assert exact < -0.005
@@ -72,13 +72,13 @@ def test_the_best_fixed_weights_have_no_regret_and_the_mean_prior_has_some(n_rou
 
 @pytest.mark.parametrize("step_scale", [0.1, 1.0, 10.0])
 def test_the_gradient_bound_follows_the_step(step_scale):
-    lane = standings(SMALL, learners=("ogd",), n_rounds=400, ogd_step_scale=step_scale).lanes[0]
-    step_size = step_scale * np.sqrt(2 / 400) / lane.bound.lipschitz
-    longest = max(lane.bound.lipschitz, lane.bound.largest_gradient)
+    result = results(SMALL, learners=("ogd",), n_rounds=400, ogd_step_scale=step_scale).learners[0]
+    step_size = step_scale * np.sqrt(2 / 400) / result.bound.lipschitz
+    longest = max(result.bound.lipschitz, result.bound.largest_gradient)
     expected = 1 / (step_size * np.arange(1, 401)) + step_size * longest**2 / 2
-    assert_allclose(lane.mean("bound"), expected)
+    assert_allclose(result.mean("bound"), expected)
     if step_scale == 1:
-        assert lane.final("bound") == pytest.approx(np.sqrt(2 / 400) * longest)
+        assert result.final("bound") == pytest.approx(np.sqrt(2 / 400) * longest)
 
 
 def test_a_gradient_beyond_the_estimate_enters_the_bound():
@@ -97,18 +97,18 @@ def test_the_history_bound_by_hand():
 @pytest.mark.parametrize("bundle", ["gaussian-mixture/exact", "fashion-mnist/resnet18"])
 def test_on_the_validation_rows_mean_regret_stays_under_each_bound(bundle, shift):
     settings = {"shift": shift, "n_rounds": 4_000, "n_seeds": 3, "stream_from": "validation"}
-    for lane in standings(ls.load_bundle(bundle), learners=tuple(BOUNDED), **settings).lanes:
-        assert (lane.mean("regret") <= lane.mean("bound")).all(), lane.entrant.name
+    for result in results(ls.load_bundle(bundle), learners=tuple(BOUNDED), **settings).learners:
+        assert (result.mean("regret") <= result.mean("bound")).all(), result.spec.name
 
 
 @pytest.mark.parametrize("batch_size", [1, 5])
 @pytest.mark.parametrize("step_scale", [0.1, 1.0, 300.0])
 def test_gaptrons_bound_holds_in_every_run_for_any_step(step_scale, batch_size):
     settings = {"gaptron_step_scale": step_scale, "batch_size": batch_size, "n_rounds": 500}
-    lane = standings(SMALL, learners=("gaptron",), n_seeds=3, **settings).lanes[0]
-    assert (lane.curves["regret"] <= lane.curves["bound"] + 1e-9).all()
-    assert bool(lane.bound.gap_total) == (step_scale > 1)
-    assert any("measured sum" in remark for remark in lane.remarks()) == (step_scale > 1)
+    result = results(SMALL, learners=("gaptron",), n_seeds=3, **settings).learners[0]
+    assert (result.curves["regret"] <= result.curves["bound"] + 1e-9).all()
+    assert bool(result.bound.gap_total) == (step_scale > 1)
+    assert any("measured sum" in remark for remark in result.remarks()) == (step_scale > 1)
 
 
 # Percent error at T = 100,000 from an independent implementation.
@@ -177,14 +177,14 @@ def test_results_depend_on_the_seed_alone():
 
 
 def test_a_race_in_progress_shows_the_start_of_its_final_curves():
-    race = Race(SMALL, Settings(learners=("fth",), n_rounds=10_000))
+    race = Race(SMALL, RaceConfig(learners=("fth",), n_rounds=10_000))
     steps = race.run()
     next(steps)
-    early = race.standings().lanes[0].mean("regret")
+    early = race.results().learners[0].mean("regret")
     list(steps)
     known = ~np.isnan(early)
     assert 0 < known.sum() < len(known)
-    assert_allclose(early[known], race.standings().lanes[0].mean("regret")[known])
+    assert_allclose(early[known], race.results().learners[0].mean("regret")[known])
 
 
 @pytest.mark.parametrize(

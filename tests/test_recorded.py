@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import labelshift as ls
 from labelshift.data.bundle import make_bundle
 from labelshift.experiment.deployment import deploy
-from labelshift.experiment.replay import Replay
+from labelshift.experiment.streams.replay import Replay
 from labelshift.plots.dates import date_ticks
 from tests import samples, twins
 

@@ -5,10 +5,10 @@ from numpy.testing import assert_allclose
 import labelshift as ls
 from labelshift.data.bundle import make_bundle
 from labelshift.experiment.deployment import deploy
-from labelshift.experiment.race import Race
-from labelshift.experiment.settings import Settings
-from labelshift.experiment.shifts import end_priors, named_schedule
-from labelshift.experiment.stream import draw_stream
+from labelshift.experiment.races.config import RaceConfig
+from labelshift.experiment.races.race import Race
+from labelshift.experiment.streams.sampling import draw_stream
+from labelshift.experiment.streams.shifts import end_priors, named_schedule
 from labelshift.learners import regime_filter
 from labelshift.learners.regime import RegimeFilter
 from labelshift.ui.regime_view import judgement
@@ -38,10 +38,10 @@ def test_the_filter_matches_its_twin(separation, is_weak):
 
 
 def test_it_finds_the_two_mixes_of_a_periodic_shift():
-    settings = Settings("periodic:200", ("regime",), 20_000, classes=(0, 1))
+    settings = RaceConfig("periodic:200", ("regime",), 20_000, classes=(0, 1))
     race = Race(ls.load_bundle("fashion-mnist/resnet18"), settings)
     list(race.run())
-    regimes = race.standings().lanes[0].regimes
+    regimes = race.results().learners[0].regimes
     main = sorted(np.argsort(regimes.shares)[-2:], key=lambda i: -regimes.mixes[i, 0])
     assert_allclose(regimes.mixes[main], end_priors(10, (0, 1)), atol=0.04)
     in_first_phase = regimes.edges[:-1] // 200 % 2 == 0
@@ -113,18 +113,18 @@ def test_on_cifar_it_is_close_to_the_oracle(cifar):
 
 def test_dynamic_regret_and_tracking_error_match_their_definitions():
     bundle = samples.bundle(n_classes=3)
-    race = Race(bundle, Settings("monotone", ("ogd", "fth", "oracle"), 60))
+    race = Race(bundle, RaceConfig("monotone", ("ogd", "fth", "oracle"), 60))
     list(race.run())
-    course, (*lanes, oracle) = race.standings().course, race.standings().lanes
-    truth = course.schedule(np.arange(60))
-    for lane in lanes:
+    scenario, (*learners, oracle) = race.results().scenario, race.results().learners
+    truth = scenario.schedule(np.arange(60))
+    for result in learners:
         gaps = [
-            twins.zero_one_loss(course.pool, p, q) - twins.zero_one_loss(course.pool, q, q)
-            for p, q in zip(lane.priors, truth, strict=True)
+            twins.zero_one_loss(scenario.pool, p, q) - twins.zero_one_loss(scenario.pool, q, q)
+            for p, q in zip(result.priors, truth, strict=True)
         ]
-        assert lane.final("dynamic_regret") == pytest.approx(np.mean(gaps))
-        assert lane.final("tracking_error") == pytest.approx(
-            np.abs(lane.priors - truth).sum() / 120
+        assert result.final("dynamic_regret") == pytest.approx(np.mean(gaps))
+        assert result.final("tracking_error") == pytest.approx(
+            np.abs(result.priors - truth).sum() / 120
         )
     assert oracle.final("dynamic_regret") == pytest.approx(0, abs=1e-12)
 
@@ -139,6 +139,6 @@ def test_dynamic_regret_and_tracking_error_match_their_definitions():
 )
 def test_the_page_claims_only_what_it_did(separation, shift, ending):
     bundle = samples.bundle(n_rows=4_000, separation=separation)
-    race = Race(bundle, Settings(shift, ("regime",), 5_000))
+    race = Race(bundle, RaceConfig(shift, ("regime",), 5_000))
     list(race.run())
-    assert judgement(race.standings().lanes[0], race.standings(), True).endswith(ending)
+    assert judgement(race.results().learners[0], race.results(), True).endswith(ending)

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from labelshift.experiment.shifts import blend, named_schedule
-from labelshift.experiment.stream import draw_stream
+from labelshift.experiment.streams.sampling import draw_stream
+from labelshift.experiment.streams.shifts import blend, named_schedule
 from tests import samples
 
 

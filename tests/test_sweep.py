@@ -9,8 +9,8 @@ from scipy.stats import ttest_rel
 
 import labelshift as ls
 from labelshift.data.bundle_file import write_bundle
-from labelshift.experiment import sweep as cells
-from labelshift.experiment.leaderboard import leads
+from labelshift.experiment.sweeps import cells
+from labelshift.experiment.sweeps.leaderboard import leads
 from labelshift.ui.board import verdict
 from tests import samples
 

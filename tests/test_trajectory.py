@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import labelshift as ls
-from labelshift.experiment.shifts import named_schedule
-from labelshift.experiment.trajectory import decode_trajectory, parse_trajectory
+from labelshift.experiment.streams.shifts import named_schedule
+from labelshift.experiment.streams.trajectory import decode_trajectory, parse_trajectory
 
 A, B = [0.75, 0.25], [0.25, 0.75]
 RAMP = {"version": 1, "times": [0, 1], "priors": [A, B], "interpolation": "linear"}

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from labelshift.arrays import Floats
 from labelshift.errors import InputError
-from labelshift.experiment.stream import spans
+from labelshift.experiment.streams.sampling import spans
 from labelshift.monitor.adapter_file import read_adapter, write_adapter
 from labelshift.monitor.correction import reweighted
 from labelshift.monitor.service import Fit, fit_service, resumable_learner

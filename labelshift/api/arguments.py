@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 
 from labelshift.data.bundle import Bundle
 from labelshift.data.catalog import load_bundle
-from labelshift.experiment.shifts import KINDS
-from labelshift.experiment.trajectory import Trajectory, parse_trajectory, read_trajectory
+from labelshift.experiment.streams.shifts import KINDS
+from labelshift.experiment.streams.trajectory import Trajectory, parse_trajectory, read_trajectory
 
 BundleLike: TypeAlias = Bundle | str | os.PathLike[str]
 ShiftLike: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]

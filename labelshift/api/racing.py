@@ -5,10 +5,10 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from labelshift.api.arguments import BundleLike, ShiftLike, as_bundle, as_shift, listed
-from labelshift.experiment.race import Race
-from labelshift.experiment.replay import all_rounds
-from labelshift.experiment.settings import Settings
-from labelshift.experiment.standings import Standings
+from labelshift.experiment.races.config import RaceConfig
+from labelshift.experiment.races.race import Race
+from labelshift.experiment.races.results import Results
+from labelshift.experiment.streams.replay import all_rounds
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,59 +18,59 @@ if TYPE_CHECKING:
 class RaceResult:
     """What `race` returns. Rates are fractions, and regret and bounds are per round."""
 
-    def __init__(self, standings: Standings) -> None:
-        self._standings = standings
+    def __init__(self, results: Results) -> None:
+        self._results = results
 
     def summary(self) -> "pd.DataFrame":
         """One row a learner: its means over the seeds at the last round."""
-        from labelshift.experiment.tables import summary_table
+        from labelshift.experiment.races.frames import summary_table
 
-        return summary_table(self._standings)
+        return summary_table(self._results)
 
     def curves(self) -> "pd.DataFrame":
         """One row for each learner, seed and plotted round (up to 500 of them)."""
-        from labelshift.experiment.tables import curve_table
+        from labelshift.experiment.races.frames import curve_table
 
-        return curve_table(self._standings)
+        return curve_table(self._results)
 
     def figure(self) -> "go.Figure":
         """The class mix, the running error, and each learner's regret beside its bound."""
         from labelshift.plots.race import race_figure
 
-        return race_figure(self._standings)
+        return race_figure(self._results)
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `labelshift race --json` prints."""
-        standings, settings = self._standings, self._standings.settings
+        results, config = self._results, self._results.config
         return {
-            "bundle": standings.bundle_id,
-            "rounds": settings.n_rounds,
-            "batch": settings.batch_size,
-            "seeds": list(range(settings.seed, settings.seed + settings.n_seeds)),
+            "bundle": results.bundle_id,
+            "rounds": config.n_rounds,
+            "batch": config.batch_size,
+            "seeds": list(range(config.seed, config.seed + config.n_seeds)),
             "learners": {
-                lane.entrant.name: lane.report(settings.n_rounds) for lane in standings.lanes
+                result.spec.name: result.report(config.n_rounds) for result in results.learners
             },
         }
 
     def __repr__(self) -> str:
-        names = ", ".join(lane.entrant.name for lane in self._standings.lanes)
-        return f"<RaceResult of {names} on {self._standings.bundle_id}>"
+        names = ", ".join(result.spec.name for result in self._results.learners)
+        return f"<RaceResult of {names} on {self._results.bundle_id}>"
 
 
 def race(
     bundle: BundleLike,
     *,
     shift: ShiftLike = "periodic:1000",
-    learners: str | Iterable[str] = Settings.learners,
+    learners: str | Iterable[str] = RaceConfig.learners,
     n_rounds: int | None = None,
-    seed: int = Settings.seed,
-    n_seeds: int = Settings.n_seeds,
-    batch_size: int = Settings.batch_size,
+    seed: int = RaceConfig.seed,
+    n_seeds: int = RaceConfig.n_seeds,
+    batch_size: int = RaceConfig.batch_size,
     classes: str | Iterable[str | int] | None = None,
-    calibration: str = Settings.calibration,
-    stream_from: str = Settings.stream_from,
-    ogd_step_scale: float = Settings.ogd_step_scale,
-    gaptron_step_scale: float = Settings.gaptron_step_scale,
+    calibration: str = RaceConfig.calibration,
+    stream_from: str = RaceConfig.stream_from,
+    ogd_step_scale: float = RaceConfig.ogd_step_scale,
+    gaptron_step_scale: float = RaceConfig.gaptron_step_scale,
     progress: Callable[[float], None] | None = None,
 ) -> RaceResult:
     """Run learners on shared streams whose class mix shifts, and score their regret.
@@ -113,10 +113,10 @@ def race(
     >>> bool(errors["fth"] < errors["base"])
     True
     """
-    settings = Settings(
+    config = RaceConfig(
         shift=as_shift(shift),
         learners=tuple(str(name).strip() for name in listed(learners)),
-        n_rounds=Settings.n_rounds if n_rounds is None else n_rounds,
+        n_rounds=RaceConfig.n_rounds if n_rounds is None else n_rounds,
         seed=seed,
         n_seeds=n_seeds,
         batch_size=batch_size,
@@ -127,10 +127,10 @@ def race(
         gaptron_step_scale=gaptron_step_scale,
     )
     bundle = as_bundle(bundle)
-    if settings.is_recorded and n_rounds is None:
-        settings = replace(settings, n_rounds=all_rounds(bundle, settings.batch_size))
-    running = Race(bundle, settings)
+    if config.is_recorded and n_rounds is None:
+        config = replace(config, n_rounds=all_rounds(bundle, config.batch_size))
+    running = Race(bundle, config)
     for share in running.run():
         if progress is not None:
             progress(share)
-    return RaceResult(running.standings())
+    return RaceResult(running.results())

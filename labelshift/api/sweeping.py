@@ -11,9 +11,9 @@ from labelshift.data.bundle import Bundle
 from labelshift.data.files import check_apart, check_writable, replace_whole
 from labelshift.data.journal import Journal
 from labelshift.errors import InputError, whole_number
-from labelshift.experiment.settings import Settings
-from labelshift.experiment.sweep import LEARNERS, PAPER_SHIFTS, plan_cells, run_cells
-from labelshift.experiment.trajectory import Trajectory
+from labelshift.experiment.races.config import RaceConfig
+from labelshift.experiment.streams.trajectory import Trajectory
+from labelshift.experiment.sweeps.cells import LEARNERS, PAPER_SHIFTS, plan_cells, run_cells
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,12 +24,12 @@ def sweep(
     *,
     shifts: str | Iterable[ShiftLike] = "paper",
     learners: str | Iterable[str] = LEARNERS,
-    n_rounds: int = Settings.n_rounds,
-    seed: int = Settings.seed,
+    n_rounds: int = RaceConfig.n_rounds,
+    seed: int = RaceConfig.seed,
     n_seeds: int = 3,
-    batch_size: int = Settings.batch_size,
+    batch_size: int = RaceConfig.batch_size,
     classes: str | Iterable[str | int] | None = None,
-    calibration: str = Settings.calibration,
+    calibration: str = RaceConfig.calibration,
     n_jobs: int | None = None,
     out: str | os.PathLike[str] | None = None,
     progress: Callable[[float], None] | None = None,
@@ -60,11 +60,11 @@ def sweep(
     >>> table.set_index("learner").behind.idxmin()
     'fth'
     """
-    from labelshift.experiment.leaderboard import leaderboard
-    from labelshift.experiment.leaderboard_text import latex
+    from labelshift.experiment.sweeps.leaderboard import leaderboard
+    from labelshift.experiment.sweeps.text import latex
     from labelshift.tables.writing import defused
 
-    settings = Settings(
+    config = RaceConfig(
         learners=tuple(str(name).strip() for name in listed(learners)),
         n_rounds=n_rounds,
         seed=seed,
@@ -82,7 +82,7 @@ def sweep(
         out = Path(out)
         _check_out(out, [Path(p) for p in (*given, *named) if isinstance(p, str | os.PathLike)])
         errors = Journal(out.with_name(f"{out.name}.partial"))
-    cells = plan_cells(_distinct(given), named, settings)
+    cells = plan_cells(_distinct(given), named, config)
     for share in run_cells(cells, errors, n_jobs):
         if progress is not None:
             progress(share)

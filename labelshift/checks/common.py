@@ -8,8 +8,8 @@ from typing import Any, Protocol
 
 from labelshift.arrays import Floats
 from labelshift.errors import number_within, whole_number
-from labelshift.experiment.seeding import generator
-from labelshift.experiment.settings import MAX_SEED
+from labelshift.experiment.races.config import MAX_SEED
+from labelshift.experiment.streams.seeding import generator
 
 LOSSES = ("zero-one", "surrogate")
 

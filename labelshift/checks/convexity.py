@@ -15,8 +15,8 @@ from labelshift.arrays import Bools, Floats
 from labelshift.checks.common import Sampling, Verdict, class_columns, wilson_interval
 from labelshift.core import surrogate, zero_one
 from labelshift.core.pool import Pool
-from labelshift.experiment.seeding import generator
-from labelshift.experiment.stream import spans
+from labelshift.experiment.streams.sampling import spans
+from labelshift.experiment.streams.seeding import generator
 
 PAPER_SHARE = 0.995
 """The share of draws that Wu et al. report as convex, for the 0-1 loss on CIFAR-10."""

@@ -11,10 +11,10 @@ from labelshift.checks.common import class_columns
 from labelshift.core.estimator import condition_number, estimate_range, prior_estimates
 from labelshift.errors import number_within, whole_number
 from labelshift.experiment.deployment import Deployment
-from labelshift.experiment.seeding import generator
-from labelshift.experiment.settings import MAX_ROUNDS, MAX_SEED
-from labelshift.experiment.shifts import end_priors, named_schedule
-from labelshift.experiment.stream import draw_stream
+from labelshift.experiment.races.config import MAX_ROUNDS, MAX_SEED
+from labelshift.experiment.streams.sampling import draw_stream
+from labelshift.experiment.streams.seeding import generator
+from labelshift.experiment.streams.shifts import end_priors, named_schedule
 
 MAX_BLUR = 0.99
 

@@ -10,7 +10,7 @@ from labelshift.arrays import Floats
 from labelshift.checks.common import Sampling, Verdict, class_columns
 from labelshift.core.classifier import Classifier
 from labelshift.core.lipschitz import largest_gradient, longest_gradient
-from labelshift.experiment.stream import spans
+from labelshift.experiment.streams.sampling import spans
 
 FLOOR_SHARES = (0.5, 0.1, 0.01, 0.001)
 """Floors as fractions of the source prior. OGD uses 0.1."""

@@ -11,7 +11,7 @@ from labelshift.checks.common import Sampling, Verdict, class_columns
 from labelshift.core import search
 from labelshift.core.pool import Pool
 from labelshift.core.zero_one import class_losses
-from labelshift.experiment.stream import spans
+from labelshift.experiment.streams.sampling import spans
 
 SEARCHES = ("descent", "thorough")
 NEAR = 0.005

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import click
 
-from labelshift.cli import app, build, bundles, check, fetch, lab, race, sweep, tables
+from labelshift.cli import app, build, bundles, check, fetch, lab, race, sweep, user_data
 from labelshift.errors import InputError
 
 
@@ -18,8 +18,8 @@ from labelshift.errors import InputError
         check.command,
         lab.gaptron,
         lab.abstain,
-        tables.import_command,
-        tables.adapt_command,
+        user_data.import_command,
+        user_data.adapt_command,
         fetch.command,
         build.command,
     ],

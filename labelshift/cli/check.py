@@ -21,7 +21,7 @@ from labelshift.cli.output import (
 )
 from labelshift.data.catalog import load_bundle
 from labelshift.experiment.deployment import deploy
-from labelshift.experiment.settings import POOLS
+from labelshift.experiment.races.config import POOLS
 
 _Command = TypeVar("_Command", bound=Callable[..., None])
 

@@ -7,10 +7,10 @@ import click
 from labelshift.cli.output import calibration_option, finish, json_option, print_report
 from labelshift.data.catalog import bundle_paths, load_bundle
 from labelshift.errors import InputError, whole_number
-from labelshift.lab.abstention import Jury, models_of, run_abstention
-from labelshift.lab.gaptron_run import run_trial
+from labelshift.lab.abstention import AbstentionConfig, models_of, run_abstention
+from labelshift.lab.gaptron_config import BASELINES, STREAMS, GaptronConfig
+from labelshift.lab.gaptron_run import run_gaptron
 from labelshift.lab.streams import STANDARD_SPREAD, spread_of
-from labelshift.lab.trial import BASELINES, STREAMS, Trial
 
 # By loss: the row with full information, and the one with bandit feedback.
 _ROWS = {"logistic": (1, 5), "hinge": (2, 6), "smooth-hinge": (3, 7)}
@@ -20,20 +20,20 @@ _ROWS = {"logistic": (1, 5), "hinge": (2, 6), "smooth-hinge": (3, 7)}
 @click.option("--loss", type=click.Choice(list(_ROWS)), default="smooth-hinge")
 @click.option("--feedback", type=click.Choice(["full", "bandit"]), default="full")
 @click.option("--no-exploration", is_flag=True, help="For bandit logistic: row 4, not row 5.")
-@click.option("--stream", type=click.Choice(STREAMS), default=Trial.stream)
-@click.option("--n-classes", default=Trial.n_classes, help="K.")
-@click.option("--rounds", "n_rounds", default=Trial.n_rounds, help="T.")
+@click.option("--stream", type=click.Choice(STREAMS), default=GaptronConfig.stream)
+@click.option("--n-classes", default=GaptronConfig.n_classes, help="K.")
+@click.option("--rounds", "n_rounds", default=GaptronConfig.n_rounds, help="T.")
 @click.option("--radius", type=float, help="D.  [default: 2 for a bandit, else no limit]")
 @click.option("--margin", type=float, help="Of the clusters' unit-norm separator.")
-@click.option("--noise", default=Trial.noise, help="The share of labels that are redrawn.")
-@click.option("--input-length", default=Trial.input_length, help="Scales the inputs.")
+@click.option("--noise", default=GaptronConfig.noise, help="The share of labels that are redrawn.")
+@click.option("--input-length", default=GaptronConfig.input_length, help="Scales the inputs.")
 @click.option("--input-bound", type=float, help="X.  [default: the inputs' length]")
-@click.option("--step-scale", default=Trial.step_scale, help="Times the theory's step.")
+@click.option("--step-scale", default=GaptronConfig.step_scale, help="Times the theory's step.")
 @click.option("--table-constants", "printed", is_flag=True, help="Table 2's, not the proofs'.")
 @click.option("--gated", is_flag=True, help="For the full hinge: gate the comparator's loss too.")
 @click.option("--baseline", "baselines", type=click.Choice(list(BASELINES)), multiple=True)
-@click.option("--seeds", "n_seeds", default=Trial.n_seeds, help="Runs to average over.")
-@click.option("--seed", default=Trial.seed, help="The first run's seed.")
+@click.option("--seeds", "n_seeds", default=GaptronConfig.n_seeds, help="Runs to average over.")
+@click.option("--seed", default=GaptronConfig.seed, help="The first run's seed.")
 @json_option
 def gaptron(
     loss: str,
@@ -49,22 +49,25 @@ def gaptron(
         raise InputError("--no-exploration needs --loss logistic and --feedback bandit.")
     n_classes = whole_number("The number of classes K", settings["n_classes"], 2, 100)
     spread = STANDARD_SPREAD if margin is None else spread_of(margin, n_classes)
-    trial = Trial(row=4 if no_exploration else row, spread=spread, **settings)
-    print_report(finish(run_trial(trial), "Running").report(), as_json)
+    config = GaptronConfig(row=4 if no_exploration else row, spread=spread, **settings)
+    print_report(finish(run_gaptron(config), "Running").report(), as_json)
 
 
 @click.command(context_settings={"show_default": True})
 @click.option(
-    "--experts", "n_experts", default=Jury.n_experts, help="Simulated; they err on 30 to 50%."
+    "--experts",
+    "n_experts",
+    default=AbstentionConfig.n_experts,
+    help="Simulated; they err on 30 to 50%.",
 )
-@click.option("--cost", default=Jury.cost, help="Of abstaining, from 0 to 1/2.")
+@click.option("--cost", default=AbstentionConfig.cost, help="Of abstaining, from 0 to 1/2.")
 @click.option("--varying", is_flag=True, help="Let the cost swing between that and zero.")
-@click.option("--rounds", "n_rounds", default=Jury.n_rounds, help="T.")
+@click.option("--rounds", "n_rounds", default=AbstentionConfig.n_rounds, help="T.")
 @click.option("--dataset", help="Use this dataset's models as the experts.")
 @click.option("--classes", metavar="A,B", help="For --dataset.  [default: the most confused pair]")
 @calibration_option
-@click.option("--seeds", "n_seeds", default=Jury.n_seeds, help="Runs to average over.")
-@click.option("--seed", default=Jury.seed, help="The first run's seed.")
+@click.option("--seeds", "n_seeds", default=AbstentionConfig.n_seeds, help="Runs to average over.")
+@click.option("--seed", default=AbstentionConfig.seed, help="The first run's seed.")
 @json_option
 def abstain(
     dataset: str | None, classes: str | None, calibration: str, as_json: bool, **settings: Any
@@ -81,5 +84,6 @@ def abstain(
     elif classes is not None:
         raise InputError("--classes needs --dataset.")
     print_report(
-        finish(run_abstention(Jury(models=models, **settings)), "Running").report(), as_json
+        finish(run_abstention(AbstentionConfig(models=models, **settings)), "Running").report(),
+        as_json,
     )

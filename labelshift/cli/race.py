@@ -13,7 +13,7 @@ from labelshift.cli.output import (
     print_table,
     progress_bar,
 )
-from labelshift.experiment.settings import POOLS, Settings
+from labelshift.experiment.races.config import POOLS, RaceConfig
 from labelshift.learners.roster import ALL_NAMES
 from labelshift.plots.style import per_round
 
@@ -28,9 +28,9 @@ def stream_options(command: Callable[..., None]) -> Callable[..., None]:
             help="The two dominant classes, by name or index.  [default: the most confused pair]",
         ),
         click.option(
-            "--batch", "batch_size", default=Settings.batch_size, help="Rows in each round."
+            "--batch", "batch_size", default=RaceConfig.batch_size, help="Rows in each round."
         ),
-        click.option("--seed", default=Settings.seed, help="The first stream's seed."),
+        click.option("--seed", default=RaceConfig.seed, help="The first stream's seed."),
     ):
         command = option(command)
     return command
@@ -40,27 +40,29 @@ def stream_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.argument("bundle")
 @click.option(
     "--shift",
-    default=Settings.shift,
+    default=RaceConfig.shift,
     help="constant, monotone, periodic:P, exponential:K, sine, bernoulli, recorded (the test "
     "rows as they came) or a trajectory file.",
 )
 @click.option("--rounds", "n_rounds", type=int, help="T.  [default: 10000; all rows if recorded]")
-@click.option("--seeds", "n_seeds", default=Settings.n_seeds, help="Streams to average over.")
+@click.option("--seeds", "n_seeds", default=RaceConfig.n_seeds, help="Streams to average over.")
 @stream_options
 @click.option(
     "--learners",
     metavar="LIST",
-    default=",".join(Settings.learners),
+    default=",".join(RaceConfig.learners),
     help=f"With commas, from {ALL_NAMES}.",
 )
 @click.option(
     "--stream-from",
     type=click.Choice(POOLS),
-    default=Settings.stream_from,
+    default=RaceConfig.stream_from,
     help="The theorems apply exactly to the validation rows.",
 )
-@click.option("--ogd-step-scale", default=Settings.ogd_step_scale, help="Times the theory's step.")
-@click.option("--gaptron-step-scale", default=Settings.gaptron_step_scale, help="Likewise.")
+@click.option(
+    "--ogd-step-scale", default=RaceConfig.ogd_step_scale, help="Times the theory's step."
+)
+@click.option("--gaptron-step-scale", default=RaceConfig.gaptron_step_scale, help="Likewise.")
 @json_option
 def command(bundle: str, as_json: bool, **settings: Any) -> None:
     """Race learners on BUNDLE, an id from `list` or the path of a bundle file."""

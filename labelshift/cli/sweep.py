@@ -9,8 +9,8 @@ import click
 from labelshift.api.sweeping import sweep
 from labelshift.cli.output import json_option, print_json, print_table, progress_bar
 from labelshift.cli.race import stream_options
-from labelshift.experiment.settings import Settings
-from labelshift.experiment.sweep import LEARNERS
+from labelshift.experiment.races.config import RaceConfig
+from labelshift.experiment.sweeps.cells import LEARNERS
 
 
 @click.command("sweep", context_settings={"show_default": True})
@@ -19,7 +19,7 @@ from labelshift.experiment.sweep import LEARNERS
     "--shifts", metavar="LIST", default="paper", help="As for race. `paper` is the paper's seven."
 )
 @click.option("--learners", metavar="LIST", default=",".join(LEARNERS), help="As for race.")
-@click.option("--rounds", "n_rounds", default=Settings.n_rounds, help="The number of rounds T.")
+@click.option("--rounds", "n_rounds", default=RaceConfig.n_rounds, help="The number of rounds T.")
 @click.option("--seeds", "n_seeds", default=3, help="Streams to average over.")
 @stream_options
 @click.option("--jobs", "n_jobs", default=1, help="Cells to run at once; -1 for one a core.")
@@ -31,8 +31,8 @@ from labelshift.experiment.sweep import LEARNERS
 @json_option
 def command(bundles: tuple[str, ...], as_json: bool, **settings: Any) -> None:
     """Tabulate the learners' errors under several shifts, on each BUNDLE."""
-    from labelshift.experiment.leaderboard import leads
-    from labelshift.experiment.leaderboard_text import legend, percent_text
+    from labelshift.experiment.sweeps.leaderboard import leads
+    from labelshift.experiment.sweeps.text import legend, percent_text
 
     try:
         with progress_bar("Sweeping") as progress:

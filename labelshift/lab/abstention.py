@@ -9,10 +9,10 @@ import numpy as np
 from labelshift.arrays import Floats, Ints
 from labelshift.data.bundle import Bundle
 from labelshift.errors import InputError, whole_number
-from labelshift.experiment.course import N_MARKS, even_edges
 from labelshift.experiment.deployment import deploy
-from labelshift.experiment.seeding import generator
-from labelshift.experiment.settings import MAX_ROUNDS, MAX_SEED
+from labelshift.experiment.races.config import MAX_ROUNDS, MAX_SEED
+from labelshift.experiment.races.scenario import N_MARKS, even_edges
+from labelshift.experiment.streams.seeding import generator
 from labelshift.learners.adahedge import AdaHedge, bound_terms, check_cost
 
 ERROR_RATES = (0.3, 0.5)
@@ -29,7 +29,7 @@ class Models(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Jury:
+class AbstentionConfig:
     """Checked settings. A varying cost swings between `cost` and zero, four times a run."""
 
     n_experts: int = 10
@@ -54,7 +54,7 @@ class Jury:
 
 
 @dataclass(frozen=True)
-class Hearing:
+class AbstentionResult:
     """The seeds done so far.
 
     Attributes
@@ -68,7 +68,7 @@ class Hearing:
         Lemma 3's abstention gap in each round of the first seed, for eta = 1 - 2 max(cost).
     """
 
-    jury: Jury
+    config: AbstentionConfig
     marks: Ints
     curves: dict[str, Floats]
     weights: Floats
@@ -77,14 +77,14 @@ class Hearing:
     @property
     def progress(self) -> float:
         """The share of the seeds done."""
-        return len(self.curves["regret"]) / self.jury.n_seeds
+        return len(self.curves["regret"]) / self.config.n_seeds
 
     def report(self) -> dict[str, Any]:
         """Totals over the run, averaged over the seeds, and fit for JSON."""
         last = {name: curve[:, -1] for name, curve in self.curves.items()}
         widths, cost_bound = np.diff(self.marks, prepend=0), float(last["cost_bound"].mean())
         return {
-            "rounds": self.jury.n_rounds,
+            "rounds": self.config.n_rounds,
             "experts": self.weights.shape[1],
             "regret": float(last["regret"].mean()),
             "bound": float(np.minimum(last["cost_bound"], last["variance_bound"]).mean()),
@@ -116,27 +116,27 @@ def models_of(
     return Models(alike, deploy(first, calibration).class_pair(classes), calibration)
 
 
-def run_abstention(jury: Jury) -> Iterator[Hearing | float]:
+def run_abstention(config: AbstentionConfig) -> Iterator[AbstentionResult | float]:
     """Yield the share of the work done, again and again, and a hearing after each seed."""
-    marks = even_edges(jury.n_rounds, N_MARKS)[1:]
-    n_experts, draw = _experts(jury)
+    marks = even_edges(config.n_rounds, N_MARKS)[1:]
+    n_experts, draw = _experts(config)
     curves: dict[str, list[Floats]] = {}
-    weights, gaps = np.empty((len(marks), n_experts)), np.empty(jury.n_rounds)
-    for index in range(jury.n_seeds):
-        learner, rng = AdaHedge(n_experts), generator(jury.seed + index, "experts")
+    weights, gaps = np.empty((len(marks), n_experts)), np.empty(config.n_rounds)
+    for index in range(config.n_seeds):
+        learner, rng = AdaHedge(n_experts), generator(config.seed + index, "experts")
         sums, best = np.empty((len(marks), 6)), np.empty(len(marks))
         for mark, (start, stop) in enumerate(zip(np.append(0, marks[:-1]), marks, strict=True)):
-            costs = jury.costs(np.arange(start, stop))
+            costs = config.costs(np.arange(start, stop))
             played = learner.advance(*draw(stop - start, rng), costs)
-            gap = played.loss + (1 - 2 * jury.cost) * played.variance - played.hedge_loss
+            gap = played.loss + (1 - 2 * config.cost) * played.variance - played.hedge_loss
             parts = played.loss, played.hedge_loss, played.variance, gap, played.abstention, costs
             sums[mark], best[mark] = np.sum(parts, axis=1), played.best_total[-1]
             if index == 0:
                 weights[mark], gaps[start:stop] = played.weights[-1], gap
-            yield (index + mark / len(marks)) / jury.n_seeds
+            yield (index + mark / len(marks)) / config.n_seeds
         loss, hedge_loss, variance, gap_total = np.cumsum(sums[:, :4], axis=0).T
         abstention, cost = sums[:, 4:].T / np.diff(marks, prepend=0)
-        by_cost, by_variance = bound_terms(n_experts, np.full(len(marks), jury.cost), variance)
+        by_cost, by_variance = bound_terms(n_experts, np.full(len(marks), config.cost), variance)
         for name, curve in {
             "regret": loss - best,
             "adahedge_regret": hedge_loss - best,
@@ -147,22 +147,26 @@ def run_abstention(jury: Jury) -> Iterator[Hearing | float]:
             "cost": cost,
         }.items():
             curves.setdefault(name, []).append(curve)
-        yield Hearing(jury, marks, {name: np.array(c) for name, c in curves.items()}, weights, gaps)
+        yield AbstentionResult(
+            config, marks, {name: np.array(c) for name, c in curves.items()}, weights, gaps
+        )
 
 
-def _experts(jury: Jury) -> tuple[int, Callable[[int, np.random.Generator], tuple[Floats, Floats]]]:
+def _experts(
+    config: AbstentionConfig,
+) -> tuple[int, Callable[[int, np.random.Generator], tuple[Floats, Floats]]]:
     """Their number, and a way to draw some rounds' advice and labels."""
-    if jury.models is None:
-        error_rates = np.linspace(*ERROR_RATES, jury.n_experts)
+    if config.models is None:
+        error_rates = np.linspace(*ERROR_RATES, config.n_experts)
 
         def simulate(n_rounds: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
             labels = rng.choice([-1.0, 1.0], n_rounds)
-            wrong = rng.random((n_rounds, jury.n_experts)) < error_rates
+            wrong = rng.random((n_rounds, config.n_experts)) < error_rates
             return labels[:, None] * (1 - 2 * wrong), labels
 
-        return jury.n_experts, simulate
+        return config.n_experts, simulate
 
-    bundles, pair, calibration = jury.models
+    bundles, pair, calibration = config.models
     pools = [deploy(bundle, calibration).pool("test") for bundle in bundles]
     kept = np.isin(pools[0].labels, pair)
     first, second = np.stack([pool.posteriors[kept][:, list(pair)].T for pool in pools], axis=2)

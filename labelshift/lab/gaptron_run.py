@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from labelshift.arrays import Floats, Ints
-from labelshift.experiment.course import N_MARKS, even_edges
 from labelshift.experiment.deployment import deploy
-from labelshift.experiment.linear_loops import play_banditron, play_gaptron, play_perceptron
-from labelshift.experiment.race import schedule_of
-from labelshift.experiment.seeding import generator
-from labelshift.experiment.stream import draw_stream, spans
+from labelshift.experiment.races.linear_loops import play_banditron, play_gaptron, play_perceptron
+from labelshift.experiment.races.race import schedule_of
+from labelshift.experiment.races.scenario import N_MARKS, even_edges
+from labelshift.experiment.streams.sampling import draw_stream, spans
+from labelshift.experiment.streams.seeding import generator
 from labelshift.lab import streams
-from labelshift.lab.trial import Trial
+from labelshift.lab.gaptron_config import GaptronConfig
 from labelshift.learners import gaptron, gaptron_racer
 from labelshift.learners.gaptron_comparator import comparator_losses, fit_comparator
 from labelshift.learners.gaptron_settings import SETTINGS, Loss, Scale, soft_logistic_step
@@ -50,17 +50,17 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class GaptronResult:
     """The seeds done so far."""
 
-    trial: Trial
+    config: GaptronConfig
     marks: Ints
     runs: tuple[Run, ...]
 
     @property
     def progress(self) -> float:
         """The share of the seeds done."""
-        return len(self.runs) / self.trial.n_seeds
+        return len(self.runs) / self.config.n_seeds
 
     @property
     def max_gap(self) -> float:
@@ -99,7 +99,7 @@ class Outcome:
 
     def report(self) -> dict[str, Any]:
         """Totals over the run, fit for JSON."""
-        first, trial = self.runs[0], self.trial
+        first, config = self.runs[0], self.config
         totals = (
             "expected_mistakes",
             "mistakes",
@@ -109,41 +109,41 @@ class Outcome:
             "bound",
         )
         return {
-            "row": trial.row,
-            "setting": trial.setting.title,
-            "rounds": trial.n_rounds,
+            "row": config.row,
+            "setting": config.setting.title,
+            "rounds": config.n_rounds,
             **{name: self.final(name) for name in totals},
             "bound_says_nothing": bool(self.final("mistake_bound") >= self.guessing[-1]),
-            "closed_form_bound": trial.setting.final_bound(first.scale, self.distance),
+            "closed_form_bound": config.setting.final_bound(first.scale, self.distance),
             "max_gap": self.max_gap,
             "step_size": first.state.step_size,
             "exploration": first.state.exploration,
             "comparator_distance": self.distance,
-            "baselines": {name: self.final(name) for name in trial.baselines},
+            "baselines": {name: self.final(name) for name in config.baselines},
         }
 
 
-def run_trial(trial: Trial) -> Iterator[Outcome | float]:
+def run_gaptron(config: GaptronConfig) -> Iterator[GaptronResult | float]:
     """Yield the share of the work done, again and again, and an outcome after each seed."""
-    marks, runs = even_edges(trial.n_rounds, N_MARKS)[1:], list[Run]()
-    for index in range(trial.n_seeds):
-        steps = _run_seed(trial, trial.seed + index, marks)
+    marks, runs = even_edges(config.n_rounds, N_MARKS)[1:], list[Run]()
+    for index in range(config.n_seeds):
+        steps = _run_seed(config, config.seed + index, marks)
         for step in steps:
             if isinstance(step, Run):
                 runs.append(replace(step, gaps=np.empty(0), weights=np.empty(0)) if runs else step)
             else:
-                yield (index + step) / trial.n_seeds
-        yield Outcome(trial, marks, tuple(runs))
+                yield (index + step) / config.n_seeds
+        yield GaptronResult(config, marks, tuple(runs))
 
 
-def _run_seed(trial: Trial, seed: int, marks: Ints) -> Iterator[Run | float]:
-    examples, rows, scale = yield from _draw(trial, seed)
-    inputs, labels, setting = examples.inputs, examples.labels, trial.setting
+def _run_seed(config: GaptronConfig, seed: int, marks: Ints) -> Iterator[Run | float]:
+    examples, rows, scale = yield from _draw(config, seed)
+    inputs, labels, setting = examples.inputs, examples.labels, config.setting
     state = gaptron.state_for(
-        setting, scale, examples.start, trial.step_scale, trial.printed, project=True
+        setting, scale, examples.start, config.step_scale, config.printed, project=True
     )
     baselines, rng = _Baselines(examples, scale, seed), generator(seed, "guesses")
-    names = ("mistakes", "expected_mistakes", "gap_total", *trial.baselines)
+    names = ("mistakes", "expected_mistakes", "gap_total", *config.baselines)
     sums, snapshots = {name: np.empty(len(marks)) for name in names}, []
     gaps, charged = np.empty(len(rows)), np.ones(len(rows), dtype=bool)
     starts = np.append(0, marks[:-1])
@@ -151,14 +151,14 @@ def _run_seed(trial: Trial, seed: int, marks: Ints) -> Iterator[Run | float]:
         draws = rng.random(block.stop - block.start)
         records = play_gaptron(state, inputs, labels, rows[block], draws, setting.bandit)
         wrong, _, expected, gaps[block], losses = records
-        charged[block] = losses > 0 if trial.gated else True
+        charged[block] = losses > 0 if config.gated else True
         for name, total in zip(
             names, (wrong.sum(), expected.sum(), gaps[block].sum()), strict=False
         ):
             sums[name][index] = total
-        for name in trial.baselines:
+        for name in config.baselines:
             sums[name][index] = baselines.play(name, rows[block])
-        if trial.stream == "plane":
+        if config.stream == "plane":
             snapshots.append(state.weights.copy())
         yield 0.2 + 0.6 * index / len(marks)
 
@@ -166,7 +166,7 @@ def _run_seed(trial: Trial, seed: int, marks: Ints) -> Iterator[Run | float]:
     uses = np.bincount(rows[charged], minlength=len(labels))
     comparator = examples.start
     if uses.any():
-        comparator = fit_comparator(state, inputs, labels, uses, trial.ball, setting.bandit)
+        comparator = fit_comparator(state, inputs, labels, uses, config.ball, setting.bandit)
     losses = comparator_losses(comparator, inputs, labels, state.loss)[rows] * charged
     sums["comparator_loss"] = np.add.reduceat(losses, starts)
     totals: dict[str, Floats] = {name: np.cumsum(values) for name, values in sums.items()}
@@ -178,10 +178,12 @@ def _run_seed(trial: Trial, seed: int, marks: Ints) -> Iterator[Run | float]:
     )
 
 
-def _draw(trial: Trial, seed: int) -> Generator[float, None, tuple[streams.Examples, Ints, Scale]]:
-    rng, n_rounds = generator(seed, "stream"), trial.n_rounds
-    if trial.source is not None:
-        bundle, race = trial.source
+def _draw(
+    config: GaptronConfig, seed: int
+) -> Generator[float, None, tuple[streams.Examples, Ints, Scale]]:
+    rng, n_rounds = generator(seed, "stream"), config.n_rounds
+    if config.source is not None:
+        bundle, race = config.source
         deployment = deploy(bundle, race.calibration)
         pool, schedule = deployment.pool(race.stream_from), schedule_of(deployment, race, n_rounds)
         start = gaptron_racer.warm_start(bundle.n_classes)
@@ -189,21 +191,21 @@ def _draw(trial: Trial, seed: int) -> Generator[float, None, tuple[streams.Examp
         rows, length = draw_stream(pool, schedule, n_rounds, 1, rng).rows[:, 0], 1.0
     else:
         clean = (
-            streams.plane(trial.n_classes, rng)
-            if trial.stream == "plane"
-            else streams.clusters(trial.n_classes, trial.spread, rng)
+            streams.plane(config.n_classes, rng)
+            if config.stream == "plane"
+            else streams.clusters(config.n_classes, config.spread, rng)
         )
-        examples, length = streams.with_noise(clean, trial.noise, rng), trial.input_length
+        examples, length = streams.with_noise(clean, config.noise, rng), config.input_length
         examples = replace(examples, inputs=examples.inputs * length)
         rows = rng.integers(len(examples.labels), size=n_rounds, dtype=np.int32)
-    input_bound, n_classes = trial.input_bound or length, len(examples.start)
+    input_bound, n_classes = config.input_bound or length, len(examples.start)
     gaptron.check_lengths(examples.inputs, input_bound)
     scale = Scale(
-        n_classes, input_bound, trial.ball, n_rounds, float(np.linalg.norm(examples.start))
+        n_classes, input_bound, config.ball, n_rounds, float(np.linalg.norm(examples.start))
     )
-    if trial.stream == "adversarial" and trial.source is None:
+    if config.stream == "adversarial" and config.source is None:
         twin = gaptron.state_for(
-            SETTINGS[_ROWS_WITH_LABELS[trial.setting.loss]], scale, examples.start
+            SETTINGS[_ROWS_WITH_LABELS[config.setting.loss]], scale, examples.start
         )
         for first, stop in spans(n_rounds, 500_000 // n_classes**2):
             candidates = rng.integers(

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from labelshift.arrays import Floats, Ints
-from labelshift.experiment.linear_loops import play_gaptron
-from labelshift.experiment.seeding import generator
-from labelshift.experiment.stream import spans
+from labelshift.experiment.races.linear_loops import play_gaptron
+from labelshift.experiment.streams.sampling import spans
+from labelshift.experiment.streams.seeding import generator
 from labelshift.lab import streams
 from labelshift.learners.gaptron import state_for
 from labelshift.learners.gaptron_comparator import comparator_losses

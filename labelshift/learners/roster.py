@@ -38,7 +38,7 @@ class Feedback(Enum):
 
 
 @dataclass(frozen=True)
-class Briefing:
+class Context:
     """What a learner is made from. Only the references read the last three."""
 
     classifier: Classifier
@@ -53,7 +53,7 @@ class Briefing:
 
 
 @dataclass(frozen=True)
-class Entrant:
+class LearnerSpec:
     """A learner's name as given, its title on pages, and one sentence on what it does.
 
     `resumable` makes it for single rows without end, where that is possible.
@@ -63,12 +63,12 @@ class Entrant:
     title: str
     feedback: Feedback
     description: str
-    make: Callable[[Briefing], Learner]
+    make: Callable[[Context], Learner]
     alias_of: str = ""
     resumable: Callable[[Knowledge], Resumable] | None = None
 
     @property
-    def hears_back(self) -> bool:
+    def is_supervised(self) -> bool:
         """Whether it learns from outcomes, which gives it a regret of another kind."""
         return self.feedback in (Feedback.LABELS, Feedback.BANDIT)
 
@@ -82,84 +82,84 @@ class Entrant:
         """Whether it needs the unbiased estimate, and so an invertible confusion matrix."""
         return self.feedback is Feedback.UNLABELLED and self.name != "regime"
 
-    def without_true_mix(self) -> "Entrant":
+    def without_true_mix(self) -> "LearnerSpec":
         """Itself on a recorded stream, where references are told label frequencies instead."""
         is_told = self.feedback is Feedback.TRUE_MIX
         return replace(self, feedback=Feedback.FREQUENCIES) if is_told else self
 
 
-def _descent(briefing: Briefing, finite_differences: bool) -> Learner:
+def _descent(context: Context, finite_differences: bool) -> Learner:
     return GradientDescent(
-        briefing.classifier,
-        briefing.n_rounds,
-        briefing.ogd_step_scale,
+        context.classifier,
+        context.n_rounds,
+        context.ogd_step_scale,
         finite_differences=finite_differences,
     )
 
 
-def _gaptron(briefing: Briefing, row: int) -> Learner:
+def _gaptron(context: Context, row: int) -> Learner:
     return Gaptron(
         SETTINGS[row],
-        briefing.classifier.n_classes,
-        briefing.n_rounds,
-        briefing.batch_size,
-        briefing.gaptron_step_scale,
-        briefing.rng,
+        context.classifier.n_classes,
+        context.n_rounds,
+        context.batch_size,
+        context.gaptron_step_scale,
+        context.rng,
     )
 
 
-ENTRANTS = {
-    entrant.name: entrant
-    for entrant in (
-        Entrant(
+ROSTER = {
+    spec.name: spec
+    for spec in (
+        LearnerSpec(
             "base",
             "Base",
             Feedback.NOTHING,
             "The classifier as it was trained, never adapted.",
-            lambda briefing: fixed(briefing.classifier.source_prior),
+            lambda context: fixed(context.classifier.source_prior),
         ),
-        Entrant(
+        LearnerSpec(
             "fth",
             "FTH",
             Feedback.UNLABELLED,
             "Follow the history: reweights by the mean of all earlier estimates of the mix.",
-            lambda briefing: FollowTheHistory(briefing.classifier, briefing.batch_size),
+            lambda context: FollowTheHistory(context.classifier, context.batch_size),
             resumable=lambda known: FollowTheHistory(known, 1),
         ),
-        Entrant(
+        LearnerSpec(
             "ogd",
             "OGD",
             Feedback.UNLABELLED,
             "Online gradient descent on the weights, along the gradient of a smooth surrogate.",
             partial(_descent, finite_differences=False),
         ),
-        Entrant(
+        LearnerSpec(
             "ogd-fd",
             "OGD-FD",
             Feedback.UNLABELLED,
             "Online gradient descent on the weights, along finite differences of the 0-1 loss.",
             partial(_descent, finite_differences=True),
         ),
-        Entrant(
+        LearnerSpec(
             "flh-ftl",
             "FLH-FTL",
             Feedback.UNLABELLED,
             "Follow the leading history: a weighted vote among means over windows of all lengths. "
             "Its theorem gives a rate, but no constants to draw.",
-            lambda briefing: LeadingHistory(briefing.classifier),
+            lambda context: LeadingHistory(context.classifier),
             resumable=LeadingHistory,
         ),
-        Entrant(
+        LearnerSpec(
             "regime",
             "Regime",
             Feedback.UNLABELLED,
             "A hidden Markov filter that reads the whole posterior, and remembers earlier mixes.",
-            lambda briefing: RegimeFilter(
-                briefing.classifier.evidence, briefing.n_rounds * briefing.batch_size
+            lambda context: RegimeFilter(
+                context.classifier.evidence, context.n_rounds * context.batch_size
             ),
             resumable=lambda known: RegimeFilter(known.evidence),
         ),
-        Entrant(
+        LearnerSpec(
             "gaptron",
             "Gaptron",
             Feedback.LABELS,
@@ -167,7 +167,7 @@ ENTRANTS = {
             "(setting 3: smooth hinge).",
             partial(_gaptron, row=3),
         ),
-        Entrant(
+        LearnerSpec(
             "gaptron-bandit",
             "Bandit Gaptron",
             Feedback.BANDIT,
@@ -175,40 +175,40 @@ ENTRANTS = {
             "(setting 6: bandit hinge).",
             partial(_gaptron, row=6),
         ),
-        Entrant(
+        LearnerSpec(
             "oracle",
             "Oracle",
             Feedback.TRUE_MIX,
             "A reference that reweights by each round's true mix.",
-            lambda briefing: Scripted(briefing.true_priors),
+            lambda context: Scripted(context.true_priors),
         ),
-        Entrant(
+        LearnerSpec(
             "mean-prior",
             "Mean prior",
             Feedback.TRUE_MIX,
             "A reference that reweights by the true mix averaged over the whole run.",
-            lambda briefing: fixed(briefing.mean_prior),
+            lambda context: fixed(context.mean_prior),
         ),
-        Entrant(
+        LearnerSpec(
             "best-fixed",
             "Best fixed",
             Feedback.TRUE_MIX,
             "A reference that plays the fixed weights that are best over the whole run.",
-            lambda briefing: fixed(briefing.best_fixed_prior()),
+            lambda context: fixed(context.best_fixed_prior()),
         ),
     )
 }
-ALL_NAMES = f"{', '.join(ENTRANTS)}, window:W, flh-ftl:ALPHA and gaptron:ROW"
+ALL_NAMES = f"{', '.join(ROSTER)}, window:W, flh-ftl:ALPHA and gaptron:ROW"
 
 
-def find_entrant(name: str) -> Entrant:
+def find_learner(name: str) -> LearnerSpec:
     """Look a learner up by name.
 
-    >>> find_entrant("window:1000").title
+    >>> find_learner("window:1000").title
     'Window 1,000'
     """
-    if name in ENTRANTS:
-        return ENTRANTS[name]
+    if name in ROSTER:
+        return ROSTER[name]
     family, _, argument = name.partition(":")
     if family == "gaptron":
         return _gaptron_entrant(name, argument)
@@ -221,13 +221,13 @@ def find_entrant(name: str) -> Entrant:
             f"The learner {name!r} needs a window of one round or more, as in window:100."
         )
     window = int(argument)
-    return Entrant(
+    return LearnerSpec(
         name,
         f"Window {window:,}",
         Feedback.UNLABELLED,
         f"FTH with a short memory: the mean of the estimates of the last {window:,} rounds.",
-        lambda briefing: FollowTheHistory(
-            briefing.classifier, briefing.batch_size, min(window, briefing.n_rounds)
+        lambda context: FollowTheHistory(
+            context.classifier, context.batch_size, min(window, context.n_rounds)
         ),
         resumable=None
         if window > _LONGEST_SAVED_WINDOW
@@ -235,31 +235,31 @@ def find_entrant(name: str) -> Entrant:
     )
 
 
-def _leading_entrant(name: str, argument: str) -> Entrant:
+def _leading_entrant(name: str, argument: str) -> LearnerSpec:
     rate = 0.0
     with suppress(ValueError):
         rate = float(argument)
     if not 1e-9 <= rate <= 1e9:
         raise InputError(f"The learner {name!r} needs a rate from 1e-9 to 1e9, as in flh-ftl:1.")
-    return Entrant(
+    return LearnerSpec(
         name,
         f"FLH-FTL, rate {rate:g}",
         Feedback.UNLABELLED,
         f"FLH-FTL with a rate of {rate:g} in place of one over the number of classes.",
-        lambda briefing: LeadingHistory(briefing.classifier, rate),
+        lambda context: LeadingHistory(context.classifier, rate),
         resumable=lambda known: LeadingHistory(known, rate),
     )
 
 
-def _gaptron_entrant(name: str, row: str) -> Entrant:
+def _gaptron_entrant(name: str, row: str) -> LearnerSpec:
     if row not in map(str, SETTINGS):
         raise InputError(
             f"The learner {name!r} needs a row of Table 2, from gaptron:1 to gaptron:7."
         )
     if usual := {"3": "gaptron", "6": "gaptron-bandit"}.get(row):
-        return replace(ENTRANTS[usual], name=name, alias_of=usual)
+        return replace(ROSTER[usual], name=name, alias_of=usual)
     setting = SETTINGS[int(row)]
-    return Entrant(
+    return LearnerSpec(
         name,
         f"Gaptron {row}: {setting.title.lower().removesuffix(', no exploration')}",
         Feedback.BANDIT if setting.bandit else Feedback.LABELS,

@@ -17,7 +17,7 @@ from labelshift.core.evidence import Evidence
 from labelshift.data.archives import check_version, read_arrays
 from labelshift.data.files import replace_whole
 from labelshift.errors import InputError
-from labelshift.learners.roster import find_entrant
+from labelshift.learners.roster import find_learner
 from labelshift.monitor.service import Constants, Fit, resumable_learner
 from labelshift.tables.matching import Match
 from labelshift.tables.scores import Scale
@@ -70,7 +70,7 @@ def read_adapter(path: Path) -> tuple[Fit, _Arrays]:
 
 def _fit(settings: dict[str, Any], arrays: _Arrays) -> Fit:
     n, match = len(settings["labels"]), settings["match"]
-    n_inverted = n * find_entrant(settings["learner"]).inverts_confusion
+    n_inverted = n * find_learner(settings["learner"]).inverts_confusion
     shapes = {"sharpness": (1,), "crossings": (n, n), "faint": (len(arrays["faint"]), n)}
     evidence = Evidence(
         *(_checked(arrays[name], shapes.get(name, (n,))) for name in Evidence._fields)

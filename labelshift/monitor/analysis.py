@@ -10,7 +10,7 @@ from scipy.special import ndtri
 
 from labelshift.arrays import Floats, Ints
 from labelshift.core.classifier import Classifier
-from labelshift.experiment.stream import spans
+from labelshift.experiment.streams.sampling import spans
 from labelshift.monitor.correction import Correction, Gain, online_learner, top_by_name
 from labelshift.monitor.mix import Mix, MixEstimator
 from labelshift.monitor.periods import Periods, cut_periods

@@ -9,11 +9,11 @@ from labelshift.arrays import Floats, Ints
 from labelshift.core import zero_one
 from labelshift.core.classifier import Classifier
 from labelshift.errors import InputError
-from labelshift.experiment.course import even_edges
-from labelshift.experiment.stream import spans
+from labelshift.experiment.races.scenario import even_edges
+from labelshift.experiment.streams.sampling import spans
 from labelshift.learners.gaptron_racer import Gaptron
 from labelshift.learners.protocol import Reweighter
-from labelshift.learners.roster import Briefing, find_entrant
+from labelshift.learners.roster import Context, find_learner
 from labelshift.monitor.mix import MixEstimator
 
 _VALUES_PER_BLOCK = 100_000
@@ -22,8 +22,8 @@ _MOST_ROWS_SCORED, _SCORING_BUDGET = 20_000, 200_000_000
 
 def online_learner(name: str, classifier: Classifier, n_rows: int) -> Reweighter:
     """A learner for one row a round, if it needs neither labels nor the true mix."""
-    entrant, source = find_entrant(name), classifier.source_prior
-    briefing = Briefing(
+    spec, source = find_learner(name), classifier.source_prior
+    context = Context(
         classifier,
         n_rows,
         1,
@@ -34,10 +34,10 @@ def online_learner(name: str, classifier: Classifier, n_rows: int) -> Reweighter
         source,
         lambda: source,
     )
-    learner = entrant.make(briefing)
-    if not entrant.is_label_free or isinstance(learner, Gaptron):
+    learner = spec.make(context)
+    if not spec.is_label_free or isinstance(learner, Gaptron):
         raise InputError(
-            f"{name} must be told {entrant.feedback.value}, which a log does not tell. Choose "
+            f"{name} must be told {spec.feedback.value}, which a log does not tell. Choose "
             "regime, fth, window:W, flh-ftl, ogd, ogd-fd or base."
         )
     return learner

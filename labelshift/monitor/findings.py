@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from labelshift.errors import name_classes
-from labelshift.learners.roster import find_entrant
+from labelshift.learners.roster import find_learner
 from labelshift.monitor.analysis import LEAST_SAVING, Analysis, Stretch
 
 VERDICTS = {
@@ -94,7 +94,7 @@ def _tested(analysis: Analysis) -> tuple[str, str]:
 
 
 def _advised(analysis: Analysis) -> tuple[str, str]:
-    gain, title = analysis.gain, find_entrant(analysis.options.learner).title
+    gain, title = analysis.gain, find_learner(analysis.options.learner).title
     errors = (
         f"The expected error is {gain.error_left_alone:.1%} left alone, and "
         f"{gain.error_corrected:.1%} corrected by {title}."

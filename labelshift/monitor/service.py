@@ -15,7 +15,7 @@ from labelshift.core.classifier import Classifier
 from labelshift.core.evidence import Evidence, unfitted_evidence
 from labelshift.errors import InputError
 from labelshift.learners.protocol import Knowledge, Resumable
-from labelshift.learners.roster import find_entrant
+from labelshift.learners.roster import find_learner
 from labelshift.tables.hints import Hints
 from labelshift.tables.matching import Match, match_classes
 from labelshift.tables.reading import read_validation
@@ -114,7 +114,7 @@ class Fit:
 
 def resumable_learner(name: str, knowledge: Knowledge) -> Resumable:
     """A learner that can run without end."""
-    if (resume := find_entrant(name).resumable) is None:
+    if (resume := find_learner(name).resumable) is None:
         raise InputError(
             f"{name} cannot run in an adapter, which has no labels and no last round. Choose "
             "regime, fth, window:W (up to 10,000,000), flh-ftl or flh-ftl:ALPHA."
@@ -176,7 +176,7 @@ def fit_service(
     )
     resumable_learner(learner, classifier)
     source = classifier.source_prior
-    if find_entrant(learner).inverts_confusion:
+    if find_learner(learner).inverts_confusion:
         constants = Constants(source, classifier.estimates, unfitted_evidence(source))
     else:
         constants = Constants(source, np.empty((0, 0)), classifier.evidence)

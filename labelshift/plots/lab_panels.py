@@ -4,29 +4,29 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from labelshift.lab.abstention import Hearing
-from labelshift.lab.gaptron_run import Outcome
-from labelshift.lab.trial import BASELINES
+from labelshift.lab.abstention import AbstentionResult
+from labelshift.lab.gaptron_config import BASELINES
+from labelshift.lab.gaptron_run import GaptronResult
 from labelshift.plots.panels import Panel, Series, banded, fit_range
 from labelshift.plots.style import CLASS_COLOURS, GREY, Pen, learner_pen
 
 _ABSTAINER = learner_pen("abstention").colour
 
 
-def gaptron_panels(outcome: Outcome) -> list[Panel]:
+def gaptron_panels(result: GaptronResult) -> list[Panel]:
     """Mistakes against their bound and the guessing line, then regret against the allowance."""
-    trial, report = outcome.trial, outcome.report()
-    colour = learner_pen(f"gaptron:{trial.row}").colour
-    allowance = "Allowance + gaps" if outcome.has_positive_gaps else "Allowance"
-    mistakes = banded("Gaptron", Pen(colour), outcome.by_seed("expected_mistakes"))
+    config, report = result.config, result.report()
+    colour = learner_pen(f"gaptron:{config.row}").colour
+    allowance = "Allowance + gaps" if result.has_positive_gaps else "Allowance"
+    mistakes = banded("Gaptron", Pen(colour), result.by_seed("expected_mistakes"))
     ceiling = banded(
-        f"Comparator + {allowance.lower()}", Pen(colour, "dash"), outcome.by_seed("mistake_bound")
+        f"Comparator + {allowance.lower()}", Pen(colour, "dash"), result.by_seed("mistake_bound")
     )
     rivals = [
-        banded(BASELINES[name], learner_pen(name), outcome.by_seed(name))
-        for name in trial.baselines
+        banded(BASELINES[name], learner_pen(name), result.by_seed(name))
+        for name in config.baselines
     ]
-    guessing = Series("Guessing", Pen(GREY, "dot"), outcome.guessing)
+    guessing = Series("Guessing", Pen(GREY, "dot"), result.guessing)
     top = 1.1 * max(
         min(ceiling.values[-1], guessing.values[-1]),
         *(s.values[-1] for s in (mistakes, *rivals)),
@@ -35,12 +35,12 @@ def gaptron_panels(outcome: Outcome) -> list[Panel]:
     is_empty = ceiling.values >= guessing.values
     warning = "The bound says nothing: it allows more than guessing" if is_empty[-1] else ""
     if is_empty.mean() > 0.1 and not is_empty[-1]:
-        warning = f"Until round {outcome.marks[is_empty][-1]:,}, the bound allows guessing"
+        warning = f"Until round {result.marks[is_empty][-1]:,}, the bound allows guessing"
 
-    regret = banded("Regret", Pen(colour), outcome.by_seed("regret"))
-    bounds = [banded(allowance, Pen(colour, "dash"), outcome.by_seed("bound"))]
-    if trial.printed or trial.row >= 5:
-        printed = np.full(len(outcome.marks), report["closed_form_bound"])
+    regret = banded("Regret", Pen(colour), result.by_seed("regret"))
+    bounds = [banded(allowance, Pen(colour, "dash"), result.by_seed("bound"))]
+    if config.printed or config.row >= 5:
+        printed = np.full(len(result.marks), report["closed_form_bound"])
         bounds.append(Series("The paper's bound at T", Pen(GREY, "dashdot"), printed))
     reachable = [line.values[-1] for line in bounds if line.values[-1] <= guessing.values[-1]]
     wide, close = fit_range([regret], 0, *reachable), fit_range([regret], 0)
@@ -59,9 +59,9 @@ def gaptron_panels(outcome: Outcome) -> list[Panel]:
     ]
 
 
-def abstention_panels(hearing: Hearing, expert_names: Sequence[str]) -> list[Panel]:
+def abstention_panels(result: AbstentionResult, expert_names: Sequence[str]) -> list[Panel]:
     """Regret against both bounds, the weights, the rate of abstention and the summed gap."""
-    curves, own = hearing.curves, Pen(_ABSTAINER)
+    curves, own = result.curves, Pen(_ABSTAINER)
     regrets = (
         banded("With abstention", own, curves["regret"]),
         banded("Plain AdaHedge", Pen(GREY), curves["adahedge_regret"]),
@@ -78,17 +78,17 @@ def abstention_panels(hearing: Hearing, expert_names: Sequence[str]) -> list[Pan
     wide = fit_range(regrets, 0, *(end for end in ends if end <= 10 * ends[0]))
     warning = "" if len(bounds) == 2 else "At a cost of 1/2, only the bound by variance is left"
 
-    leaders = np.argsort(-hearing.weights.mean(axis=0), kind="stable")
+    leaders = np.argsort(-result.weights.mean(axis=0), kind="stable")
     weights = [
-        Series(expert_names[i], Pen(CLASS_COLOURS[rank]), hearing.weights[:, i])
+        Series(expert_names[i], Pen(CLASS_COLOURS[rank]), result.weights[:, i])
         if rank < len(CLASS_COLOURS)
-        else Series("", Pen(GREY), hearing.weights[:, i])
+        else Series("", Pen(GREY), result.weights[:, i])
         for rank, i in enumerate(leaders[:12])
     ]
-    widths = np.diff(hearing.marks, prepend=0)
-    so_far = np.cumsum(curves["abstention"] * widths, axis=1) / hearing.marks
+    widths = np.diff(result.marks, prepend=0)
+    so_far = np.cumsum(curves["abstention"] * widths, axis=1) / result.marks
     rates = [Series("", own, curves["abstention"].mean(axis=0)), banded("So far", own, so_far)]
-    if hearing.jury.varying:
+    if result.config.varying:
         rates.append(Series("Cost", Pen(GREY, "dash"), curves["cost"][0]))
     gap = banded("Summed gap", own, curves["gap_total"])
     return [

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from labelshift.learners.roster import find_entrant
+from labelshift.learners.roster import find_learner
 from labelshift.monitor import findings
 from labelshift.monitor.analysis import Analysis
 from labelshift.plots.export import figure_html, page_html
@@ -154,7 +154,7 @@ def report_html(analysis: Analysis, about: str = "") -> str:
         paragraphs(analysis.validation.summary(), analysis.log.summary()),
         paragraphs(
             f"Calibration: {CALIBRATIONS[analysis.options.calibration].lower()}. Corrected by "
-            f"{find_entrant(analysis.options.learner).title}. The intervals carry the noise of "
+            f"{find_learner(analysis.options.learner).title}. The intervals carry the noise of "
             "both tables. They and the expected errors assume label shift."
         ),
     )

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from labelshift.arrays import Floats, Ints
-from labelshift.experiment.settings import Settings
-from labelshift.experiment.standings import Lane, Standings
+from labelshift.experiment.races.config import RaceConfig
+from labelshift.experiment.races.results import LearnerResult, Results
 from labelshift.learners.bounds import HistoryBound
 from labelshift.learners.protocol import Comparison
 from labelshift.plots.style import CLASS_COLOURS, GREY, PLANE_COLOURS, Pen, learner_pen
@@ -54,20 +54,22 @@ class Panel:
     unit: str = ""
 
 
-def race_panels(standings: Standings) -> list[Panel]:
+def race_panels(results: Results) -> list[Panel]:
     """The mix, everyone's error, then regret: a panel a bound, one for the rest, and tracking."""
-    lanes = standings.lanes
-    bounded = sorted((lane for lane in lanes if lane.bound), key=lambda x: x.entrant.hears_back)
-    regrets = [_regret_panel(lane, standings.settings) for lane in bounded]
-    unbounded = [lane for lane in lanes if not lane.bound]
+    learners = results.learners
+    bounded = sorted(
+        (result for result in learners if result.bound), key=lambda x: x.spec.is_supervised
+    )
+    regrets = [_regret_panel(result, results.config) for result in bounded]
+    unbounded = [result for result in learners if not result.bound]
     # The base classifier is in most races only as a level for the errors, which needs no panel.
-    if any(lane.entrant.name != "base" for lane in unbounded) or not bounded:
-        series = tuple(_over_seeds(lane, "regret", lane.entrant.title) for lane in unbounded)
-        note = _LOSSES[Comparison.MISTAKES if standings.course.replay else Comparison.ZERO_ONE]
+    if any(result.spec.name != "base" for result in unbounded) or not bounded:
+        series = tuple(_over_seeds(result, "regret", result.spec.title) for result in unbounded)
+        note = _LOSSES[Comparison.MISTAKES if results.scenario.replay else Comparison.ZERO_ONE]
         regrets.append(
             Panel("regret", "Regret without a bound", note, series, fit_range(series, 0))
         )
-    return [_mix_panel(standings), _error_panel(standings), *regrets, *_tracking_panels(lanes)]
+    return [_mix_panel(results), _error_panel(results), *regrets, *_tracking_panels(learners)]
 
 
 def leading_classes(priors: Floats, confusion: Floats) -> Ints:
@@ -99,17 +101,17 @@ def class_colours(priors: Floats) -> dict[int, str]:
     return colours
 
 
-def _mix_panel(standings: Standings) -> Panel:
-    course, names = standings.course, standings.class_names
-    widths = np.diff(course.marks, prepend=0)[:, None]
-    shares = np.diff(course.mean_priors * course.marks[:, None], axis=0, prepend=0) / widths
-    low, high = course.lowest_priors, course.highest_priors
+def _mix_panel(results: Results) -> Panel:
+    scenario, names = results.scenario, results.class_names
+    widths = np.diff(scenario.marks, prepend=0)[:, None]
+    shares = np.diff(scenario.mean_priors * scenario.marks[:, None], axis=0, prepend=0) / widths
+    low, high = scenario.lowest_priors, scenario.highest_priors
     colours = class_colours(high)
-    if course.replay:
+    if scenario.replay:
         moving = np.argsort(-np.ptp(shares, axis=0), kind="stable")[: len(PLANE_COLOURS)]
         colours = dict(zip(sorted(moving.tolist()), PLANE_COLOURS, strict=False))
     series = [
-        Series(names[k], Pen(colour), shares[:, k], (low[:, k], high[:, k]), not course.replay)
+        Series(names[k], Pen(colour), shares[:, k], (low[:, k], high[:, k]), not scenario.replay)
         for k, colour in colours.items()
     ]
     if rest := [k for k in range(len(names)) if k not in colours]:
@@ -121,40 +123,40 @@ def _mix_panel(standings: Standings) -> Panel:
         band = low[:, rest].min(axis=1), high[:, rest].max(axis=1)
         series.append(Series(label, Pen(GREY), shares[:, rest].mean(axis=1), band))
     top = min(1.1 * float(high.max()), 1.02)
-    if course.replay:
-        note = f"In a moving window of {2 * course.replay.reach:,} rounds; there is no true q"
+    if scenario.replay:
+        note = f"In a moving window of {2 * scenario.replay.reach:,} rounds; there is no true q"
         return Panel("mix", "Label frequencies", note, tuple(series), (0.0, top))
     is_blurred = (high - low).max(axis=1).mean() > 0.1
     note = f"Averaged over {widths.max():,} rounds; bands span the extremes" if is_blurred else ""
     return Panel("mix", "True class mix q", note, tuple(series), (0.0, top))
 
 
-def _error_panel(standings: Standings) -> Panel:
+def _error_panel(results: Results) -> Panel:
     series = []
-    for lane in standings.lanes:
-        title = lane.entrant.title
-        if "top_class_error" in lane.curves:
-            dotted = Pen(learner_pen(lane.entrant.name).colour, "dot")
-            series.append(_over_seeds(lane, "error", f"{title}, as played"))
-            series.append(Series(f"{title}, top class", dotted, lane.mean("top_class_error")))
+    for result in results.learners:
+        title = result.spec.title
+        if "top_class_error" in result.curves:
+            dotted = Pen(learner_pen(result.spec.name).colour, "dot")
+            series.append(_over_seeds(result, "error", f"{title}, as played"))
+            series.append(Series(f"{title}, top class", dotted, result.mean("top_class_error")))
         else:
-            series.append(_over_seeds(lane, "error", title))
-    n_seeds = max((len(lane.curves["error"]) for lane in standings.lanes), default=1)
+            series.append(_over_seeds(result, "error", title))
+    n_seeds = max((len(result.curves["error"]) for result in results.learners), default=1)
     streams = f"{n_seeds} shared streams; bands span them" if n_seeds > 1 else "one shared stream"
-    rows = "the recorded rows" if standings.course.replay else streams
+    rows = "the recorded rows" if results.scenario.replay else streams
     note = f"Share of mistakes so far, on {rows}"
     low, high = fit_range(series)
     return Panel("error", "Running error", note, tuple(series), (max(low, -high / 50), high))
 
 
-def _regret_panel(lane: Lane, settings: Settings) -> Panel:
-    regret, bound = _over_seeds(lane, "regret", "Regret"), lane.mean("bound")
+def _regret_panel(result: LearnerResult, config: RaceConfig) -> Panel:
+    regret, bound = _over_seeds(result, "regret", "Regret"), result.mean("bound")
     title, note = (
-        f"{lane.entrant.title}'s regret ({lane.entrant.feedback.value})",
-        _LOSSES[lane.comparison],
+        f"{result.spec.title}'s regret ({result.spec.feedback.value})",
+        _LOSSES[result.comparison],
     )
-    scale = settings.gaptron_step_scale if lane.entrant.hears_back else settings.ogd_step_scale
-    if scale != 1 and not isinstance(lane.bound, HistoryBound):
+    scale = config.gaptron_step_scale if result.spec.is_supervised else config.ogd_step_scale
+    if scale != 1 and not isinstance(result.bound, HistoryBound):
         note += f". Step: {scale:g} \u00d7 theory"
     dashed = Series("Bound", Pen(regret.pen.colour, "dash"), bound)
     known = np.flatnonzero(~np.isnan(bound))
@@ -164,8 +166,8 @@ def _regret_panel(lane: Lane, settings: Settings) -> Panel:
         )
     latest = float(bound[known[-1]])
     close, series = fit_range([regret], 0), (regret, dashed)
-    if lane.says_nothing[known[-1]]:
-        level = "guessing" if lane.entrant.hears_back else "100% error"
+    if result.says_nothing[known[-1]]:
+        level = "guessing" if result.spec.is_supervised else "100% error"
         return Panel(
             "regret", title, note, series, close, f"The bound says nothing: it allows {level}"
         )
@@ -173,7 +175,7 @@ def _regret_panel(lane: Lane, settings: Settings) -> Panel:
     return Panel("regret", title, note, series, wide, close_range=close)
 
 
-def _tracking_panels(lanes: Sequence[Lane]) -> list[Panel]:
+def _tracking_panels(learners: Sequence[LearnerResult]) -> list[Panel]:
     panels = []
     for curve, title, note, unit in (
         (
@@ -190,17 +192,17 @@ def _tracking_panels(lanes: Sequence[Lane]) -> list[Panel]:
         ),
     ):
         series = tuple(
-            _over_seeds(lane, curve, lane.entrant.title)
-            for lane in lanes
-            if curve in lane.curves and lane.entrant.name != "oracle"
+            _over_seeds(result, curve, result.spec.title)
+            for result in learners
+            if curve in result.curves and result.spec.name != "oracle"
         )
         if series:
             panels.append(Panel("tracking", title, note, series, fit_range(series, 0), unit=unit))
     return panels
 
 
-def _over_seeds(lane: Lane, curve: str, label: str) -> Series:
-    return banded(label, learner_pen(lane.entrant.name), lane.curves[curve])
+def _over_seeds(result: LearnerResult, curve: str, label: str) -> Series:
+    return banded(label, learner_pen(result.spec.name), result.curves[curve])
 
 
 def banded(label: str, pen: Pen, runs: Floats) -> Series:

@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
 from labelshift.arrays import Ints
-from labelshift.experiment.standings import Standings
+from labelshift.experiment.races.results import Results
 from labelshift.plots.dates import date_ticks
 from labelshift.plots.panels import Panel, Series, race_panels
 from labelshift.plots.style import GREY, plain, translucent
@@ -17,9 +17,9 @@ _ROW_HEIGHTS = {"mix": 130, "error": 280, "regret": 200}
 _GAP = 185
 
 
-def race_figure(standings: Standings, n_columns: int = 2) -> go.Figure:
+def race_figure(results: Results, n_columns: int = 2) -> go.Figure:
     """The mix and the error across the full width, then the regret panels in columns."""
-    panels = race_panels(standings)
+    panels = race_panels(results)
     n_regrets = len(panels) - 2
     n_columns = min(n_columns, n_regrets)
     cells = [(1, 1), (2, 1)] + [(3 + i // n_columns, 1 + i % n_columns) for i in range(n_regrets)]
@@ -39,13 +39,13 @@ def race_figure(standings: Standings, n_columns: int = 2) -> go.Figure:
     )
     for number, (panel, (row, column)) in enumerate(zip(panels, cells, strict=True), start=1):
         legend = f"legend{number}" if number > 1 else "legend"
-        _draw_panel(figure, panel, standings.course.marks, row, column, legend)
+        _draw_panel(figure, panel, results.scenario.marks, row, column, legend)
         axes = figure.get_subplot(row, column)
         place = {"x": axes.xaxis.domain[0], "y": axes.yaxis.domain[0] - 45 / plot_height}
         figure.update_layout({legend: {"orientation": "h", "yanchor": "top", **place}})
-    figure.update_xaxes(matches="x", range=[0, standings.course.n_rounds], title="Round")
+    figure.update_xaxes(matches="x", range=[0, results.scenario.n_rounds], title="Round")
     figure.update_xaxes(title_standoff=4)
-    if (dates := standings.course.dates) is not None:
+    if (dates := results.scenario.dates) is not None:
         rounds, labels = zip(*date_ticks(dates), strict=True)
         figure.update_xaxes(tickvals=rounds, ticktext=labels, title="Date, one step a round")
     return figure.update_layout(

@@ -6,7 +6,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from labelshift.arrays import Floats, Ints
-from labelshift.experiment.standings import Standings
+from labelshift.experiment.races.results import Results
 from labelshift.learners.regime import Regimes
 from labelshift.plots.dates import date_ticks
 from labelshift.plots.layout import class_axis, framed
@@ -22,14 +22,14 @@ def shown_regimes(regimes: Regimes) -> Ints:
     return np.flatnonzero(regimes.shares >= LEAST_SHARE_SHOWN)
 
 
-def timeline_figure(regimes: Regimes, standings: Standings) -> go.Figure:
+def timeline_figure(regimes: Regimes, results: Results) -> go.Figure:
     """One strip a regime, and one for the rest of the belief."""
     beliefs = regimes.beliefs[shown_regimes(regimes)]
-    rounds = regimes.edges / standings.settings.batch_size
+    rounds = regimes.edges / results.config.batch_size
     strips = _heat_map(np.vstack([beliefs, 1 - beliefs.sum(axis=0)]), learner_pen("regime").colour)
     strips.update(x=rounds, hovertemplate="Round %{x:,.0f}: %{z:.0%} believed<extra></extra>")
     axis = {"title": "Round", "showgrid": False, "zeroline": False}
-    if (dates := standings.course.dates) is not None:
+    if (dates := results.scenario.dates) is not None:
         ticks, labels = zip(*date_ticks(dates), strict=True)
         axis |= {"tickvals": ticks, "ticktext": labels, "title": "Date"}
     return _framed(strips, len(beliefs), axis, "Trackers")

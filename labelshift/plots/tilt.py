@@ -6,7 +6,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from labelshift.arrays import Floats
-from labelshift.experiment.tilt import Tilt
+from labelshift.lab.tilt import Tilt
 from labelshift.plots.layout import framed
 from labelshift.plots.priors import priors_figure
 from labelshift.plots.style import CLASS_COLOURS, learner_pen, plain, translucent

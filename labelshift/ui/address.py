@@ -8,7 +8,7 @@ import streamlit as st
 
 from labelshift.errors import InputError
 from labelshift.experiment.deployment import deploy
-from labelshift.experiment.trajectory import Trajectory
+from labelshift.experiment.streams.trajectory import Trajectory
 from labelshift.ui import links, state
 from labelshift.ui.experiment import Experiment
 from labelshift.ui.text import show_error

@@ -9,12 +9,12 @@ import pandas as pd
 import streamlit as st
 
 from labelshift.data.bundle import Bundle
-from labelshift.experiment.leaderboard import leaderboard, leads
-from labelshift.experiment.leaderboard_text import shift_title
-from labelshift.experiment.settings import Settings
-from labelshift.experiment.sweep import Cell, plan_cells, run_cells
-from labelshift.experiment.trajectory import Trajectory
-from labelshift.learners.roster import find_entrant
+from labelshift.experiment.races.config import RaceConfig
+from labelshift.experiment.streams.trajectory import Trajectory
+from labelshift.experiment.sweeps.cells import Cell, plan_cells, run_cells
+from labelshift.experiment.sweeps.leaderboard import leaderboard, leads
+from labelshift.experiment.sweeps.text import shift_title
+from labelshift.learners.roster import find_learner
 from labelshift.plots.style import learner_pen
 from labelshift.ui import web
 from labelshift.ui.experiment import LEARNERS, Experiment
@@ -26,7 +26,7 @@ _known: dict[str, float] = {}
 
 
 def sweep_steps(
-    bundles: Sequence[Bundle], shifts: Mapping[str, str | Trajectory], settings: Settings
+    bundles: Sequence[Bundle], shifts: Mapping[str, str | Trajectory], settings: RaceConfig
 ) -> Steps[pd.DataFrame]:
     """A sweep as a job's work. A cell that any visitor has run is not run again."""
     cells = sorted(plan_cells(bundles, shifts, settings), key=lambda cell: cell.seed)
@@ -51,7 +51,7 @@ def show_board(table: pd.DataFrame) -> int | None:
             "shifts": [shift_title(shift) for shift in part["shift"].unique()],
             "rows": [
                 {
-                    "label": find_entrant(name).title,
+                    "label": find_learner(name).title,
                     **learner_pen(name)._asdict(),
                     "cells": [_cell(row) for row in rows.itertuples()],
                 }
@@ -70,7 +70,7 @@ def _note_click() -> None:
 
 
 def _cell(row: Any) -> dict[str, Any]:
-    cell = {"row": row.Index, "told": not find_entrant(row.learner).is_label_free}
+    cell = {"row": row.Index, "told": not find_learner(row.learner).is_label_free}
     if np.isnan(row.behind):
         return cell | {"hint": "Still running. Click to open this race."}
     spread = "" if np.isnan(row.behind_se) else f" ± {100 * row.behind_se:.2f}"
@@ -90,7 +90,7 @@ def _cell(row: Any) -> dict[str, Any]:
 
 
 def race_of(
-    table: pd.DataFrame, index: int, shifts: Mapping[str, str | Trajectory], settings: Settings
+    table: pd.DataFrame, index: int, shifts: Mapping[str, str | Trajectory], settings: RaceConfig
 ) -> Experiment:
     """A cell's learner beside its column's leader and the references, on the same streams."""
     row = table.loc[index]
@@ -106,10 +106,10 @@ def race_of(
 def verdict(table: pd.DataFrame) -> str:
     """Who does best on one bundle, in Markdown."""
     means = table.groupby("learner", sort=False)["error"].mean()
-    rivals = means[[find_entrant(name).is_label_free for name in means.index]].sort_values()
+    rivals = means[[find_learner(name).is_label_free for name in means.index]].sort_values()
     if not len(rivals):
         return "choose a learner that needs no labels to see who leads."
-    best, *others = (f"{find_entrant(name).title} (**{e:.2%}**)" for name, e in rivals.items())
+    best, *others = (f"{find_learner(name).title} (**{e:.2%}**)" for name, e in rivals.items())
     sentence = f"without labels, {best} errs least on average"
     if others:
         is_leading = leads(table)
@@ -125,7 +125,7 @@ def verdict(table: pd.DataFrame) -> str:
             sentence += (
                 f". It trails {'most ' * (len(own) > 1)}under {shift_title(worst['shift'])}, "
                 f"{100 * worst['behind']:.2f} points behind "
-                f"{find_entrant(table['learner'][winner]).title}"
+                f"{find_learner(table['learner'][winner]).title}"
             )
     oracle = f" The oracle errs on **{means['oracle']:.2%}**." if "oracle" in means else ""
     return f"{sentence}.{oracle}"

@@ -8,10 +8,10 @@ from typing import Any
 import streamlit as st
 
 from labelshift.data.bundle import Bundle
-from labelshift.experiment import sweep
-from labelshift.experiment.leaderboard_text import shift_title
-from labelshift.experiment.settings import Settings
-from labelshift.experiment.trajectory import Trajectory
+from labelshift.experiment.races.config import RaceConfig
+from labelshift.experiment.streams.trajectory import Trajectory
+from labelshift.experiment.sweeps import cells as sweep
+from labelshift.experiment.sweeps.text import shift_title
 from labelshift.ui import state, widgets
 from labelshift.ui.controls import show_learner_pills
 from labelshift.ui.experiment import LEARNERS, MAX_SEEDS, ROUNDS, SHIFTS
@@ -29,7 +29,7 @@ class _Choices:
     n_seeds: int = 3
 
 
-def choose_sweep(bundles: Sequence[Bundle]) -> tuple[dict[str, str | Trajectory], Settings]:
+def choose_sweep(bundles: Sequence[Bundle]) -> tuple[dict[str, str | Trajectory], RaceConfig]:
     """The shifts by name, and all the other settings."""
     choices: _Choices = st.session_state.setdefault("board-choices", _Choices())
 
@@ -70,7 +70,7 @@ def choose_sweep(bundles: Sequence[Bundle]) -> tuple[dict[str, str | Trajectory]
         **tied("n_rounds"),
     )
     st.slider("Seeds", 1, MAX_SEEDS, **tied("n_seeds"))
-    settings = Settings(
+    settings = RaceConfig(
         learners=tuple(name for name in LEARNERS if name in choices.learners),
         n_rounds=choices.n_rounds,
         n_seeds=choices.n_seeds,
@@ -80,7 +80,7 @@ def choose_sweep(bundles: Sequence[Bundle]) -> tuple[dict[str, str | Trajectory]
 
 
 def command_line(
-    bundles: Sequence[Bundle], shifts: Mapping[str, str | Trajectory], settings: Settings
+    bundles: Sequence[Bundle], shifts: Mapping[str, str | Trajectory], settings: RaceConfig
 ) -> str:
     """The command that gives the same table."""
     flags = {

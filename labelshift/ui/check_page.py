@@ -11,7 +11,7 @@ import streamlit as st
 from labelshift.arrays import Floats
 from labelshift.checks.common import Result, Sampling, Verdict
 from labelshift.data.bundle import Bundle
-from labelshift.experiment.settings import MAX_SEED
+from labelshift.experiment.races.config import MAX_SEED
 from labelshift.plots.export import grid_html
 from labelshift.plots.histogram import highlighted, members
 from labelshift.plots.style import written

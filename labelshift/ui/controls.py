@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 import streamlit as st
 
 from labelshift.experiment.deployment import Deployment
-from labelshift.experiment.settings import MAX_SEED, POOLS
-from labelshift.learners.roster import find_entrant
+from labelshift.experiment.races.config import MAX_SEED, POOLS
+from labelshift.learners.roster import find_learner
 from labelshift.ui import state, widgets
 from labelshift.ui.experiment import LEARNERS, MAX_SEEDS, ROUNDS, STEP_SCALES, batch_sizes
 
@@ -96,11 +96,11 @@ def show_learner_pills(
         offered,
         selection_mode="multi",
         size="small",
-        format_func=lambda learner: find_entrant(learner).title,
+        format_func=lambda learner: find_learner(learner).title,
         help="\n".join(
-            f"- **{entrant.title}.** {entrant.description}"
-            for entrant in map(find_entrant, offered)
-            if entrant.name == "window:100" or not entrant.name.startswith("window")
+            f"- **{spec.title}.** {spec.description}"
+            for spec in map(find_learner, offered)
+            if spec.name == "window:100" or not spec.name.startswith("window")
         ),
         **state.widget(name, [learner for learner in offered if learner in current], choose),
     )

@@ -9,9 +9,9 @@ import numpy as np
 
 from labelshift.arrays import Floats
 from labelshift.errors import InputError
-from labelshift.experiment.settings import Settings
-from labelshift.experiment.shifts import blend, end_priors
-from labelshift.experiment.trajectory import Trajectory, parse_trajectory
+from labelshift.experiment.races.config import RaceConfig
+from labelshift.experiment.streams.shifts import blend, end_priors
+from labelshift.experiment.streams.trajectory import Trajectory, parse_trajectory
 
 Shift: TypeAlias = str | Trajectory
 
@@ -60,7 +60,7 @@ class History:
         return self.note(source.pop())
 
 
-def as_trajectory(settings: Settings, n_classes: int, pair: tuple[int, int]) -> Trajectory:
+def as_trajectory(settings: RaceConfig, n_classes: int, pair: tuple[int, int]) -> Trajectory:
     """The shift as keyframes. They give a preset's very priors, except that `sine` is sampled."""
     shift, n_rounds, repeat = settings.shift, settings.n_rounds, 1
     if isinstance(shift, Trajectory):

@@ -10,7 +10,7 @@ import streamlit as st
 from labelshift.data.bundle import Bundle
 from labelshift.errors import InputError
 from labelshift.experiment.deployment import Deployment
-from labelshift.experiment.trajectory import Trajectory
+from labelshift.experiment.streams.trajectory import Trajectory
 from labelshift.plots.panels import class_colours, leading_classes, triangle_corners
 from labelshift.plots.style import GREY
 from labelshift.ui import state, web, widgets

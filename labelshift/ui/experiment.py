@@ -6,10 +6,10 @@ from typing import Any
 from labelshift.data.bundle import Bundle
 from labelshift.data.catalog import DEFAULT_BUNDLE
 from labelshift.errors import InputError
-from labelshift.experiment.replay import all_rounds
-from labelshift.experiment.settings import Settings
-from labelshift.experiment.shifts import RECORDED
-from labelshift.experiment.trajectory import Trajectory
+from labelshift.experiment.races.config import RaceConfig
+from labelshift.experiment.streams.replay import all_rounds
+from labelshift.experiment.streams.shifts import RECORDED
+from labelshift.experiment.streams.trajectory import Trajectory
 
 # Links are checked against these, so a choice may be added but never taken away.
 ROUNDS = (
@@ -53,7 +53,7 @@ class Experiment:
     """A bundle's id with a race's settings: all that a link holds."""
 
     bundle_id: str = DEFAULT_BUNDLE
-    settings: Settings = field(default=Settings(learners=("base", *Settings.learners)))
+    settings: RaceConfig = field(default=RaceConfig(learners=("base", *RaceConfig.learners)))
 
     @property
     def needs_upload(self) -> bool:
@@ -66,14 +66,14 @@ class Experiment:
             settings["stream_from"] = "test"
         return replace(self, settings=replace(self.settings, **settings))
 
-    def race_settings(self, bundle: Bundle) -> Settings:
+    def race_settings(self, bundle: Bundle) -> RaceConfig:
         """What runs. A recorded stream is replayed whole, and the rounds wait for another shift."""
         if not self.settings.is_recorded:
             return self.settings
         return replace(self.settings, n_rounds=all_rounds(bundle, self.settings.batch_size))
 
 
-def check_offered(settings: Settings) -> None:
+def check_offered(settings: RaceConfig) -> None:
     """Refuse settings that the controls cannot reach."""
     shift = settings.shift
     if isinstance(shift, Trajectory):

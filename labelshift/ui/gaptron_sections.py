@@ -4,9 +4,9 @@ import pandas as pd
 import streamlit as st
 
 from labelshift.lab import scaling
-from labelshift.lab.gaptron_run import Outcome
+from labelshift.lab.gaptron_config import BASELINES, DEFAULT_RADIUS
+from labelshift.lab.gaptron_run import GaptronResult
 from labelshift.lab.margins import margin_curves
-from labelshift.lab.trial import BASELINES, DEFAULT_RADIUS
 from labelshift.learners.bounds import latex_number
 from labelshift.learners.gaptron import POSITIVE_GAP
 from labelshift.learners.gaptron_settings import SETTINGS, is_out_of_range
@@ -18,16 +18,16 @@ from labelshift.ui.live import show_live
 from labelshift.ui.text import show_error
 
 
-def notices(outcome: Outcome) -> list[str]:
+def notices(result: GaptronResult) -> list[str]:
     """What happened, in a few sentences of Markdown."""
-    trial, report = outcome.trial, outcome.report()
+    config, report = result.config, result.report()
     regret, closed = report["regret"], report["closed_form_bound"]
     sentences = []
-    if trial.printed:
+    if config.printed:
         verdict = "**exceeds**" if regret > closed else "stays under"
         sentences.append(
             f"The regret of {regret:,.1f} {verdict} the printed bound of **{_total(closed)}**. "
-            + (trial.setting.misprint or "Here the paper's table agrees with its proof.")
+            + (config.setting.misprint or "Here the paper's table agrees with its proof.")
         )
     sentences.append(
         f"Gaptron makes **{report['expected_mistakes']:,.1f}** expected mistakes. The comparator, "
@@ -35,18 +35,18 @@ def notices(outcome: Outcome) -> list[str]:
         f"a regret of **{regret:,.1f}**; the theory's allowance for it is "
         f"{_total(report['allowance'])}."
     )
-    if trial.setting.bandit and trial.n_seeds == 1:
+    if config.setting.bandit and config.n_seeds == 1:
         sentences.append("A bandit's bound is for the mean over its guesses; one run may cross it.")
     if report["exploration"] == 1:
         sentences.append("The run is too short for these constants: it explores in every round.")
-    if outcome.has_positive_gaps:
+    if result.has_positive_gaps:
         sentences.append(
-            f"Some gaps are positive, by up to {outcome.max_gap:.3g}, so the proof fails. A larger "
+            f"Some gaps are positive, by up to {result.max_gap:.3g}, so the proof fails. A larger "
             "step may well make fewer mistakes; what it loses is the promise. All the gaps sum to "
-            f"{_total(outcome.final('gap_total'))}, and the drawn bound adds that sum while it is "
+            f"{_total(result.final('gap_total'))}, and the drawn bound adds that sum while it is "
             "above zero."
         )
-    if trial.baselines:
+    if config.baselines:
         rivals = (f"{BASELINES[name]} {total:,.1f}" for name, total in report["baselines"].items())
         sentences.append(f"On the same stream: {', '.join(rivals)}.")
     return sentences
@@ -56,20 +56,20 @@ def _total(value: float) -> str:
     return f"{value:,.{int(value < 1e5)}f}" if value < 1e9 else f"${latex_number(value)}$"
 
 
-def show_table(outcome: Outcome) -> None:
+def show_table(result: GaptronResult) -> None:
     """All seven rows, with this run's K, X, D, T and u."""
-    trial, scale = outcome.trial, outcome.runs[0].scale
-    scale = scale._replace(radius=trial.radius or DEFAULT_RADIUS)
+    config, scale = result.config, result.runs[0].scale
+    scale = scale._replace(radius=config.radius or DEFAULT_RADIUS)
     rows = []
     for row, setting in SETTINGS.items():
         step_formula, gamma_formula = setting.step_formula, setting.exploration_formula
-        if trial.printed and setting.printed_formulas:
+        if config.printed and setting.printed_formulas:
             step_formula, gamma_formula = setting.printed_formulas
         gamma, step = (
-            setting.exploration(scale, trial.printed),
-            setting.step_size(scale, trial.printed),
+            setting.exploration(scale, config.printed),
+            setting.step_size(scale, config.printed),
         )
-        bound, stress = setting.final_bound(scale, outcome.distance), "**" * (row == trial.row)
+        bound, stress = setting.final_bound(scale, result.distance), "**" * (row == config.row)
         is_cut = row == 4 and is_out_of_range(scale)
         if gamma == 1:
             gamma_formula = rf"\min\big(1, {gamma_formula}\big)"
@@ -91,11 +91,12 @@ def show_table(outcome: Outcome) -> None:
     st.caption(
         f"K = {scale.n_classes}, X = {scale.input_bound:g}, D = {scale.radius:,g}, "
         f"T = {scale.n_rounds:,} and B = KXD. Settings 1 to 3 use this run's comparator, which "
-        f"lies u = {outcome.distance:,.5g} from the start. Settings 4 to 7 are for any comparator "
+        f"lies u = {result.distance:,.5g} from the start. Settings 4 to 7 are for any comparator "
         "within D, so they can be larger than a run's own allowance."
         + " With a warm start, setting 4 has D + |W₁| in its exponentials."
-        * (trial.source is not None)
-        + f" The run's own step is {trial.step_scale:g} times that shown." * (trial.step_scale != 1)
+        * (config.source is not None)
+        + f" The run's own step is {config.step_scale:g} times that shown."
+        * (config.step_scale != 1)
     )
 
 
@@ -103,11 +104,11 @@ def _filled(formula: str, relation: str, value: float) -> str:
     return rf"$\displaystyle {formula} {relation} {latex_number(value)}$"
 
 
-def show_gaps(outcome: Outcome) -> None:
+def show_gaps(result: GaptronResult) -> None:
     """The gap against the margin, and the histogram of this run's gaps."""
-    trial, run = outcome.trial, outcome.runs[0]
-    colour = learner_pen(f"gaptron:{trial.row}").colour
-    curves = margin_curves(run.state, run.scale, trial.setting.bandit)
+    config, run = result.config, result.runs[0]
+    colour = learner_pen(f"gaptron:{config.row}").colour
+    curves = margin_curves(run.state, run.scale, config.setting.bandit)
     largest, n_positive = curves.gap.max(), int((run.gaps > POSITIVE_GAP).sum())
     st.markdown(
         f"With $\\eta = {latex_number(run.state.step_size)}$ this curve "
@@ -117,7 +118,7 @@ def show_gaps(outcome: Outcome) -> None:
             else "**stays at or below zero**."
         )
         + f" In the run, it was positive in **{n_positive:,}** of {len(run.gaps):,} rounds"
-        + (" of the first seed." if trial.n_seeds > 1 else ".")
+        + (" of the first seed." if config.n_seeds > 1 else ".")
     )
     left, right = st.columns(2, gap="medium")
     with left:
@@ -125,7 +126,7 @@ def show_gaps(outcome: Outcome) -> None:
     with right:
         show_chart(plots.gap_figure(curves, colour), "The surrogate gap, by margin", key="gap")
     histogram = plots.rounds_figure(
-        run.gaps, "Each round's surrogate gap", GREY if trial.setting.bandit else colour
+        run.gaps, "Each round's surrogate gap", GREY if config.setting.bandit else colour
     )
     show_chart(histogram, "The histogram of every round's gap", key="gaps")
     with st.expander("The formulas", type="compact"):

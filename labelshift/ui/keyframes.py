@@ -8,7 +8,7 @@ import pandas as pd
 import streamlit as st
 
 from labelshift.errors import InputError
-from labelshift.experiment.trajectory import (
+from labelshift.experiment.streams.trajectory import (
     INTERPOLATIONS,
     Trajectory,
     decode_trajectory,

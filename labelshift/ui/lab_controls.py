@@ -8,8 +8,8 @@ import streamlit as st
 
 from labelshift.data.catalog import bundle_paths
 from labelshift.lab import streams
-from labelshift.lab.abstention import Jury, models_of
-from labelshift.lab.trial import BASELINES, DEFAULT_RADIUS, Trial
+from labelshift.lab.abstention import AbstentionConfig, models_of
+from labelshift.lab.gaptron_config import BASELINES, DEFAULT_RADIUS, GaptronConfig
 from labelshift.learners.gaptron_settings import SETTINGS
 from labelshift.ui import state, widgets
 from labelshift.ui.experiment import MAX_SEEDS, ROUNDS
@@ -44,10 +44,10 @@ def tied(page: str, name: str, variant: object = "") -> dict[str, Any]:
     return state.widget(f"{page}-{name}{variant}", value, lambda new: change(page, **{name: new}))
 
 
-def trial_controls() -> Trial:
+def trial_controls() -> GaptronConfig:
     """The sidebar's controls. Returns the trial that they and those on the page describe."""
-    trial: Trial = st.session_state.setdefault(
-        "gaptron", Trial(stream="plane", n_classes=3, n_rounds=2_000)
+    trial: GaptronConfig = st.session_state.setdefault(
+        "gaptron", GaptronConfig(stream="plane", n_classes=3, n_rounds=2_000)
     )
     is_real = uses_model("gaptron")
     widgets.selectbox(
@@ -104,7 +104,7 @@ def trial_controls() -> Trial:
 
 def setting_controls() -> None:
     """The row of Table 2, and the two switches."""
-    trial: Trial = st.session_state.gaptron
+    trial: GaptronConfig = st.session_state.gaptron
 
     def choose_row(row: int) -> None:
         radius = (trial.radius or DEFAULT_RADIUS) if SETTINGS[row].bandit else None
@@ -137,9 +137,11 @@ def step_slider() -> None:
     _slider("Step size η", _STEP_SCALES, "gaptron", "step_scale", "{:,g} \u00d7")
 
 
-def jury_controls() -> Jury:
+def jury_controls() -> AbstentionConfig:
     """The sidebar's controls. Returns the settings that they and those on the page describe."""
-    jury: Jury = st.session_state.setdefault("abstention", Jury(cost=0.3, n_rounds=2_000))
+    jury: AbstentionConfig = st.session_state.setdefault(
+        "abstention", AbstentionConfig(cost=0.3, n_rounds=2_000)
+    )
     is_real = uses_model("abstention")
     widgets.selectbox(
         "Experts",

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from labelshift.experiment.settings import Settings
-from labelshift.lab.abstention import Jury
-from labelshift.lab.trial import Trial
+from labelshift.experiment.races.config import RaceConfig
+from labelshift.lab.abstention import AbstentionConfig
+from labelshift.lab.gaptron_config import GaptronConfig
 from labelshift.ui.experiment import Experiment
 
 _FASHION, _GAUSSIANS = "fashion-mnist/resnet18", "gaussian-mixture/exact"
@@ -18,16 +18,20 @@ class Lesson:
     title: str
     question: str
     notice: str
-    experiment: Experiment | Trial | Jury
+    experiment: Experiment | GaptronConfig | AbstentionConfig
 
     @property
     def page(self) -> str:
         """The page that runs it."""
-        return {Experiment: "race", Trial: "gaptron", Jury: "abstention"}[type(self.experiment)]
+        return {Experiment: "race", GaptronConfig: "gaptron", AbstentionConfig: "abstention"}[
+            type(self.experiment)
+        ]
 
 
 def _race(bundle_id: str, learners: str, **settings: Any) -> Experiment:
-    return Experiment(bundle_id, Settings(learners=tuple(learners.split()), n_seeds=3, **settings))
+    return Experiment(
+        bundle_id, RaceConfig(learners=tuple(learners.split()), n_seeds=3, **settings)
+    )
 
 
 LESSONS = {
@@ -109,7 +113,7 @@ LESSONS = {
         "is misjudged without labels, and every learner that corrects for it errs more than Base.",
         Experiment(
             "flights/boosted-trees",
-            Settings("recorded", ("base", "fth", "window:100", "window:1000", "oracle")),
+            RaceConfig("recorded", ("base", "fth", "window:100", "window:1000", "oracle")),
         ),
     ),
     "stop": Lesson(
@@ -117,14 +121,14 @@ LESSONS = {
         "What happens once the classes can be separated?",
         "Nearly all of Gaptron's mistakes come in the first few hundred rounds, and then the curve "
         "goes flat. It had to: the allowance is constant, and the comparator loses very little.",
-        Trial(row=3, n_rounds=2_000),
+        GaptronConfig(row=3, n_rounds=2_000),
     ),
     "exact": Lesson(
         "The bound can be nearly exact",
         "Are regret bounds always loose?",
         "Here the comparator pays its hinge loss only in the rounds in which Gaptron had a loss "
         "too. The bound then ends within a few percent of the mistakes.",
-        Trial(row=2, n_rounds=200, gated=True),
+        GaptronConfig(row=2, n_rounds=200, gated=True),
     ),
     "slower": Lesson(
         "Logistic is slower",
@@ -132,14 +136,14 @@ LESSONS = {
         "Logistic Gaptron guesses uniformly until it is at least half sure, so at first it follows "
         "the guessing line. Choose setting 3, and the smooth hinge makes under a tenth of the "
         "mistakes.",
-        Trial(row=1, n_rounds=10_000),
+        GaptronConfig(row=1, n_rounds=10_000),
     ),
     "noise": Lesson(
         "Noise makes regret negative",
         "Can Gaptron beat its own comparator?",
         "A redrawn label costs Gaptron one mistake at most, but costs the comparator a surrogate "
         "loss of more than one. Regret therefore falls steadily, far below its bound.",
-        Trial(row=3, n_classes=3, noise=0.05),
+        GaptronConfig(row=3, n_classes=3, noise=0.05),
     ),
     "root": Lesson(
         "Square-root growth",
@@ -147,21 +151,21 @@ LESSONS = {
         "A bandit must keep exploring, so within a run its mistakes rise in a straight line, "
         "but it explores less in a longer run. Raise the rounds tenfold, and the mistakes only "
         "about triple, as the log plot at the foot of the page shows.",
-        Trial(row=6, n_classes=3, n_rounds=100_000, n_seeds=3, radius=2.0),
+        GaptronConfig(row=6, n_classes=3, n_rounds=100_000, n_seeds=3, radius=2.0),
     ),
     "working": Lesson(
         "Bandit logistic at work",
         "Can the logistic loss learn from one bit a round?",
         "With few classes and a large radius D, it soon becomes sure, and then errs mostly by "
         "the exploration that it must keep up. Its bound lies far below the guessing line.",
-        Trial(row=5, n_classes=3, n_rounds=100_000, n_seeds=3, radius=7.0),
+        GaptronConfig(row=5, n_classes=3, n_rounds=100_000, n_seeds=3, radius=7.0),
     ),
     "guessing": Lesson(
         "An empty bound",
         "Can a theorem hold for a learner that learns nothing?",
         "With ten classes and a small radius D, logistic Gaptron never gets half sure, and guesses "
         "in every round. Its bound still holds, because it lies above the guessing line.",
-        Trial(row=5, n_rounds=100_000, radius=5.0),
+        GaptronConfig(row=5, n_rounds=100_000, radius=5.0),
     ),
     "misprint": Lesson(
         "A misprint that breaks a bound",
@@ -169,7 +173,7 @@ LESSONS = {
         "In the paper's table the exploration lacks the radius D, so with short inputs and a large "
         "D the regret exceeds the printed bound. Switch to the proofs' constants, and it ends far "
         "below that bound.",
-        Trial(
+        GaptronConfig(
             row=5,
             n_classes=2,
             n_rounds=100_000,
@@ -184,6 +188,6 @@ LESSONS = {
         "What is the right to pass worth?",
         "While the experts disagree, a cheap abstention beats a risky answer, so regret turns "
         "negative. Raise the cost to one half, and the advantage over plain AdaHedge vanishes.",
-        Jury(cost=0.1, n_rounds=2_000, n_seeds=5),
+        AbstentionConfig(cost=0.1, n_rounds=2_000, n_seeds=5),
     ),
 }

@@ -13,8 +13,8 @@ from typing import Any
 from labelshift.data.catalog import bundle_paths
 from labelshift.data.published import PUBLISHED
 from labelshift.errors import InputError
-from labelshift.experiment.settings import Settings
-from labelshift.experiment.trajectory import Trajectory, parse_trajectory
+from labelshift.experiment.races.config import RaceConfig
+from labelshift.experiment.streams.trajectory import Trajectory, parse_trajectory
 from labelshift.ui.experiment import Experiment, check_offered
 
 PARAMETER = "x"
@@ -70,7 +70,7 @@ def _unpack(packed: str) -> bytes:
 
 def _experiment(content: dict[str, Any]) -> Experiment:
     shift, classes = content["shift"], content["classes"]
-    settings = Settings(
+    settings = RaceConfig(
         shift=shift if isinstance(shift, str) else parse_trajectory(shift),
         learners=tuple(content["learners"]),
         n_rounds=content["n_rounds"],

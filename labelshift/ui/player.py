@@ -8,10 +8,10 @@ import numpy as np
 
 from labelshift.arrays import Floats, Ints
 from labelshift.data.bundle import Bundle
-from labelshift.experiment.race import Race
-from labelshift.experiment.settings import Settings
-from labelshift.experiment.standings import Standings
-from labelshift.lab.gaptron_run import Outcome
+from labelshift.experiment.races.config import RaceConfig
+from labelshift.experiment.races.race import Race
+from labelshift.experiment.races.results import Results
+from labelshift.lab.gaptron_run import GaptronResult
 from labelshift.plots.dates import date_labels, date_ticks
 from labelshift.plots.panels import Panel, leading_classes, race_panels, triangle_corners
 from labelshift.plots.style import PLANE_COLOURS, learner_pen
@@ -28,17 +28,17 @@ _N_CLASSES_SHOWN = 4
 _N_POINTS_SHOWN = 300
 
 
-def current_job(bundle: Bundle) -> Seat[Standings]:
+def current_job(bundle: Bundle) -> Seat[Results]:
     """The job for the visitor's race."""
     wanted = bundle, state.experiment().race_settings(bundle)
     return own_job("job", wanted, lambda: race_steps(*wanted))
 
 
-def race_steps(bundle: Bundle, settings: Settings) -> Steps[Standings]:
+def race_steps(bundle: Bundle, settings: RaceConfig) -> Steps[Results]:
     """A race as a job's work."""
     race = Race(bundle, settings)
     for progress in race.run():
-        yield progress, race.standings
+        yield progress, race.results
 
 
 def show_player(
@@ -66,35 +66,35 @@ def show_player(
     show_live([job], draw, _POLL_SECONDS)
 
 
-def race_content(standings: Standings, with_mix: bool) -> dict[str, Any]:
+def race_content(results: Results, with_mix: bool) -> dict[str, Any]:
     """The panels, and the true and the played priors of the leading classes."""
-    course, dates = standings.course, standings.course.dates
-    shown = leading_classes(course.highest_priors, standings.confusion)
+    scenario, dates = results.scenario, results.scenario.dates
+    shown = leading_classes(scenario.highest_priors, results.confusion)
     corners = triangle_corners(shown)
     shown = np.sort(shown if len(shown) <= _N_CLASSES_SHOWN + 1 else shown[:_N_CLASSES_SHOWN])
-    truth = "Label frequencies" if course.replay else "True q"
-    weights = [{"label": truth, "shares": _pack(course.schedule(course.marks - 1)[:, shown])}]
+    truth = "Label frequencies" if scenario.replay else "True q"
+    weights = [{"label": truth, "shares": _pack(scenario.schedule(scenario.marks - 1)[:, shown])}]
     weights += [
         {
-            "label": lane.entrant.title,
-            "colour": learner_pen(lane.entrant.name).colour,
-            "shares": _pack(lane.priors[:, shown]),
+            "label": result.spec.title,
+            "colour": learner_pen(result.spec.name).colour,
+            "shares": _pack(result.priors[:, shown]),
         }
-        for lane in standings.lanes
-        if lane.priors is not None
+        for result in results.learners
+        if result.priors is not None
     ]
     return {
         **panel_content(
-            course.marks, [p for p in race_panels(standings) if with_mix or p.kind != "mix"]
+            scenario.marks, [p for p in race_panels(results) if with_mix or p.kind != "mix"]
         ),
-        "classes": [standings.class_names[k] for k in shown],
+        "classes": [results.class_names[k] for k in shown],
         "corners": [shown.tolist().index(k) for k in corners],
-        "nClasses": len(standings.class_names),
+        "nClasses": len(results.class_names),
         "weights": weights,
-        "recorded": standings.settings.is_recorded,
+        "recorded": results.config.is_recorded,
         "dates": None
         if dates is None
-        else {"ticks": date_ticks(dates), "labels": date_labels(dates, course.marks)},
+        else {"ticks": date_ticks(dates), "labels": date_labels(dates, scenario.marks)},
     }
 
 
@@ -103,16 +103,16 @@ def panel_content(marks: Ints, panels: Sequence[Panel]) -> dict[str, Any]:
     return {"marks": _pack(marks), "panels": [_panel(panel) for panel in panels]}
 
 
-def plane_content(outcome: Outcome) -> dict[str, Any]:
+def plane_content(result: GaptronResult) -> dict[str, Any]:
     """Some of the plane's points, and the first seed's weights at each mark."""
-    run = outcome.runs[0]
+    run = result.runs[0]
     inputs, labels = run.examples.inputs[:_N_POINTS_SHOWN], run.examples.labels[:_N_POINTS_SHOWN]
     return {
         "points": _pack(inputs[:, :2] / inputs[:, 2:]),
         "labels": labels.tolist(),
         "weights": _pack(run.weights * inputs[0, 2]),
         "colours": PLANE_COLOURS[: run.scale.n_classes],
-        "loss": outcome.trial.setting.loss.name,
+        "loss": result.config.setting.loss.name,
         "exploration": run.state.exploration,
     }
 

@@ -3,7 +3,7 @@
 import numpy as np
 import streamlit as st
 
-from labelshift.experiment.standings import Lane, Standings
+from labelshift.experiment.races.results import LearnerResult, Results
 from labelshift.plots.regimes import (
     LEAST_SHARE_SHOWN,
     MOST_CLASSES_SHOWN,
@@ -18,10 +18,10 @@ _STILL = 0.05
 _N_SAMPLED_ROUNDS, _BLURRING_SPAN = 2_000, 40
 
 
-def show_regimes(standings: Standings) -> None:
+def show_regimes(results: Results) -> None:
     """Nothing, unless `regime` has raced."""
-    lane = next((lane for lane in standings.lanes if lane.regimes), None)
-    if lane is None or (regimes := lane.regimes) is None:
+    result = next((result for result in results.learners if result.regimes), None)
+    if result is None or (regimes := result.regimes) is None:
         return
     shown = shown_regimes(regimes)
     st.subheader("The mixes that Regime remembers", anchor=False)
@@ -35,20 +35,20 @@ def show_regimes(standings: Standings) -> None:
     st.markdown(
         f"Without a label, Regime has remembered {found}, which held "
         f"**{regimes.shares[shown].sum():.0%}** of its belief. "
-        + judgement(lane, standings, bool(regimes.returned[shown].any())),
+        + judgement(result, results, bool(regimes.returned[shown].any())),
         width=900,
     )
     when, what = st.columns([3, 2], gap="medium")
     with when:
         st.markdown("**When it believed each**")
-        show_chart(timeline_figure(regimes, standings), "When each regime was believed")
+        show_chart(timeline_figure(regimes, results), "When each regime was believed")
     with what:
         st.markdown(
             "**What each one is**, in percent"
-            + ", for the largest classes" * (len(standings.class_names) > MOST_CLASSES_SHOWN)
+            + ", for the largest classes" * (len(results.class_names) > MOST_CLASSES_SHOWN)
         )
-        show_chart(mixes_figure(regimes, standings.class_names), "Each regime's class mix")
-    span = regimes.edges[1] / standings.settings.batch_size
+        show_chart(mixes_figure(regimes, results.class_names), "Each regime's class mix")
+    span = regimes.edges[1] / results.config.batch_size
     st.caption(
         "The stronger the colour, the firmer the belief. "
         + f"A stripe averages {span:,.0f} rounds, so quicker switches blur into an even tone. "
@@ -70,14 +70,14 @@ def show_regimes(standings: Standings) -> None:
         )
 
 
-def judgement(lane: Lane, standings: Standings, has_returned: bool) -> str:
+def judgement(result: LearnerResult, results: Results, has_returned: bool) -> str:
     """Whether it followed the true mix. A firm belief can be a wrong one."""
-    course, missed = standings.course, lane.final("tracking_error")
-    if course.replay or missed is None:
+    scenario, missed = results.scenario, result.final("tracking_error")
+    if scenario.replay or missed is None:
         return "If this is not label shift, a regime is not a true class mix."
     # Evenly spaced rounds could all fall in one phase of a periodic shift.
-    rounds = np.random.default_rng(0).integers(course.n_rounds, size=_N_SAMPLED_ROUNDS)
-    moved = np.abs(course.schedule(rounds) - course.mean_priors[-1]).sum(axis=1).mean() / 2
+    rounds = np.random.default_rng(0).integers(scenario.n_rounds, size=_N_SAMPLED_ROUNDS)
+    moved = np.abs(scenario.schedule(rounds) - scenario.mean_priors[-1]).sum(axis=1).mean() / 2
     text = f"Its weights misplaced **{missed:.0%}** of the true mix"
     if moved < _STILL:
         return f"{text}."

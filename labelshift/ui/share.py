@@ -4,7 +4,7 @@ from urllib.parse import urlsplit
 
 import streamlit as st
 
-from labelshift.experiment.trajectory import Trajectory
+from labelshift.experiment.streams.trajectory import Trajectory
 from labelshift.ui import dialogs, links, state
 from labelshift.ui.keyframes import offer_trajectory
 from labelshift.ui.recipes import UPLOAD_FILE, command_line, python_code

@@ -16,8 +16,8 @@ from labelshift.data.bundle_file import read_bundle
 from labelshift.data.catalog import bundle_paths, find_path
 from labelshift.data.published import PUBLISHED
 from labelshift.errors import InputError
-from labelshift.experiment.shifts import RECORDED
-from labelshift.experiment.trajectory import Trajectory, parse_trajectory
+from labelshift.experiment.streams.shifts import RECORDED
+from labelshift.experiment.streams.trajectory import Trajectory, parse_trajectory
 from labelshift.ui.drawing import History, Shift
 from labelshift.ui.experiment import UPLOAD_PREFIX, Experiment, check_keyframes
 

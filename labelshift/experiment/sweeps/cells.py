@@ -10,12 +10,12 @@ from weakref import WeakValueDictionary
 from labelshift.data.bundle import Bundle
 from labelshift.errors import InputError
 from labelshift.experiment.deployment import deploy
-from labelshift.experiment.loop import play
-from labelshift.experiment.race import course_of, entrants_of, make_learner, stream_of
-from labelshift.experiment.replay import all_rounds
-from labelshift.experiment.settings import Settings
-from labelshift.experiment.trajectory import Trajectory
-from labelshift.learners.roster import find_entrant
+from labelshift.experiment.races.config import RaceConfig
+from labelshift.experiment.races.loop import play
+from labelshift.experiment.races.race import make_learner, scenario_of, specs_of, stream_of
+from labelshift.experiment.streams.replay import all_rounds
+from labelshift.experiment.streams.trajectory import Trajectory
+from labelshift.learners.roster import find_learner
 
 PAPER_SHIFTS = (
     *("constant", "monotone", "periodic:100", "periodic:1000", "periodic:10000"),
@@ -31,48 +31,50 @@ _bundles: WeakValueDictionary[str, Bundle] = WeakValueDictionary()
 
 @dataclass(frozen=True)
 class Cell:
-    """One learner on one seed's stream. `settings` are those of the race that it belongs to."""
+    """One learner on one seed's stream. `config` are those of the race that it belongs to."""
 
     bundle: Bundle
     shift_name: str
-    settings: Settings
+    config: RaceConfig
     learner: str
     seed: int
 
     @cached_property
     def key(self) -> str:
         """A hash of all that decides its error, and of nothing else."""
-        deciding = replace(self.settings, learners=(self.learner,), n_seeds=1)
-        text = f"{self.bundle.fingerprint} {deciding!r} {self.seed}"
+        deciding = replace(self.config, learners=(self.learner,), n_seeds=1)
+        # Journals on disk hold these hashes, so the text must stay as it is.
+        written = repr(deciding).replace(RaceConfig.__name__, "Settings", 1)
+        text = f"{self.bundle.fingerprint} {written} {self.seed}"
         return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
 def plan_cells(
-    bundles: Sequence[Bundle], shifts: Mapping[str, str | Trajectory], settings: Settings
+    bundles: Sequence[Bundle], shifts: Mapping[str, str | Trajectory], config: RaceConfig
 ) -> list[Cell]:
     """Every cell, seed by seed. Whatever cannot run is refused before any does."""
     if not bundles or not shifts:
         raise InputError("A sweep needs at least one bundle and one shift. Name some.")
     races = []
     for bundle, (name, shift) in product(bundles, shifts.items()):
-        race = replace(settings, shift=shift)
+        race = replace(config, shift=shift)
         if race.is_recorded:
             race = replace(race, n_rounds=all_rounds(bundle, race.batch_size))
         try:
             deployment = deploy(bundle, race.calibration)
-            entrants_of(deployment, race)
-            course_of(deployment, replace(race, n_rounds=1))
+            specs_of(deployment, race)
+            scenario_of(deployment, replace(race, n_rounds=1))
         except InputError as error:
             raise InputError(f"Cannot run {name} on {bundle.id}. {error}") from error
         races.append((bundle, name, race))
-    seeds = range(settings.seed, settings.seed + settings.n_seeds)
+    seeds = range(config.seed, config.seed + config.n_seeds)
     return [
         Cell(bundle, name, race, learner, seed)
         for seed, learner, (bundle, name, race) in product(
-            seeds, dict.fromkeys(settings.learners), races
+            seeds, dict.fromkeys(config.learners), races
         )
         # A recorded stream is the same under every seed, and so is a learner that never guesses.
-        if seed == settings.seed or not race.is_recorded or find_entrant(learner).hears_back
+        if seed == config.seed or not race.is_recorded or find_learner(learner).is_supervised
     ]
 
 
@@ -95,14 +97,14 @@ def run_cells(
 
 
 def _run(cell: Cell) -> tuple[str, float]:
-    settings = replace(cell.settings, learners=(cell.learner,))
-    deployment = deploy(_same_bundle(cell.bundle), settings.calibration)
-    course, (entrant,) = course_of(deployment, settings), entrants_of(deployment, settings)
-    learner = make_learner(entrant, deployment.classifier, settings, course, cell.seed)
-    stream = stream_of(course, settings.batch_size, cell.seed)
-    block_rounds = max(_VALUES_PER_BLOCK // (settings.batch_size * cell.bundle.n_classes), 1)
+    config = replace(cell.config, learners=(cell.learner,))
+    deployment = deploy(_same_bundle(cell.bundle), config.calibration)
+    scenario, (spec,) = scenario_of(deployment, config), specs_of(deployment, config)
+    learner = make_learner(spec, deployment.classifier, config, scenario, cell.seed)
+    stream = stream_of(scenario, config.batch_size, cell.seed)
+    block_rounds = max(_VALUES_PER_BLOCK // (config.batch_size * cell.bundle.n_classes), 1)
     wrong = sum(float(point.rates["error"].sum()) for point in play(learner, stream, block_rounds))
-    return cell.key, wrong / settings.n_rounds
+    return cell.key, wrong / config.n_rounds
 
 
 def _same_bundle(bundle: Bundle) -> Bundle:

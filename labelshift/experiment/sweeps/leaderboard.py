@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from labelshift.arrays import Floats
-from labelshift.experiment.sweep import Cell
-from labelshift.learners.roster import find_entrant
+from labelshift.experiment.sweeps.cells import Cell
+from labelshift.learners.roster import find_learner
 
 
 def leaderboard(cells: Sequence[Cell], errors: Mapping[str, float]) -> pd.DataFrame:
@@ -18,14 +18,14 @@ def leaderboard(cells: Sequence[Cell], errors: Mapping[str, float]) -> pd.DataFr
     """
     races: dict[tuple[str, str, int], dict[str, list[float]]] = {}
     for cell in cells:
-        race = races.setdefault((cell.bundle.id, cell.shift_name, cell.settings.n_rounds), {})
+        race = races.setdefault((cell.bundle.id, cell.shift_name, cell.config.n_rounds), {})
         race.setdefault(cell.learner, []).append(errors.get(cell.key, np.nan))
     rows = []
     for (bundle_id, shift, n_rounds), race in races.items():
         runs = {name: np.array(values) for name, values in race.items()}
         means = {name: _mean_and_error(values) for name, values in runs.items()}
         started = [name for name in runs if not np.isnan(runs[name]).all()]
-        rivals = [name for name in started if find_entrant(name).is_label_free] or started
+        rivals = [name for name in started if find_learner(name).is_label_free] or started
         best = min(rivals, key=lambda name: means[name][0], default=next(iter(runs)))
         for name, values in runs.items():
             gap = _mean_and_error(values - runs[best])
@@ -39,7 +39,7 @@ def leads(table: pd.DataFrame) -> pd.Series:
     """The rows of the best label-free learners, and of those tied with them in a paired t-test."""
     from scipy.special import stdtrit
 
-    is_rival = np.array([find_entrant(name).is_label_free for name in table["learner"]])
+    is_rival = np.array([find_learner(name).is_label_free for name in table["learner"]])
     margins = stdtrit(table["seeds"] - 1, 0.975) * table["behind_se"]
     return (table["behind"] <= margins.fillna(0)) & is_rival
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from labelshift.core.calibration import check_method
 from labelshift.errors import InputError, number_within, whole_number
-from labelshift.experiment.shifts import RECORDED
-from labelshift.experiment.trajectory import Trajectory
-from labelshift.learners.roster import find_entrant
+from labelshift.experiment.streams.shifts import RECORDED
+from labelshift.experiment.streams.trajectory import Trajectory
+from labelshift.learners.roster import find_learner
 
 MAX_ROUNDS = 10_000_000
 MAX_ROWS = 100_000_000
@@ -16,7 +16,7 @@ POOLS = ("test", "validation")
 
 
 @dataclass(frozen=True)
-class Settings:
+class RaceConfig:
     """The arguments of `labelshift.race`, checked. A shift given as text is never a path."""
 
     shift: str | Trajectory = "periodic:1000"
@@ -47,7 +47,7 @@ class Settings:
         if not self.learners:
             raise InputError("The list of learners is empty. Name at least one, such as fth.")
         for name in self.learners:
-            find_entrant(name)
+            find_learner(name)
         check_method(self.calibration)
         if self.stream_from not in POOLS:
             raise InputError(f"Cannot stream from {self.stream_from!r}. Choose test or validation.")

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from labelshift.arrays import Floats, Ints
 from labelshift.core.pool import Pool
 from labelshift.core.zero_one import reweighted_predictions
-from labelshift.experiment.linear_loops import RECORDS, play_gaptron
-from labelshift.experiment.stream import Stream, spans
+from labelshift.experiment.races.linear_loops import RECORDS, play_gaptron
+from labelshift.experiment.streams.sampling import Stream, spans
 from labelshift.learners.gaptron_racer import Gaptron, features
 from labelshift.learners.protocol import Reweighter
 from labelshift.learners.roster import Learner

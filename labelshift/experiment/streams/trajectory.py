@@ -12,7 +12,7 @@ import numpy as np
 
 from labelshift.arrays import Floats, Ints
 from labelshift.errors import InputError, whole_number
-from labelshift.experiment.shifts import Schedule
+from labelshift.experiment.streams.shifts import Schedule
 
 FORMAT_VERSION = 1
 MAX_BYTES = 20 * 1024**2

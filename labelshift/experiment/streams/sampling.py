@@ -8,7 +8,7 @@ import numpy as np
 from labelshift.arrays import Floats, Ints
 from labelshift.compiled import kernel
 from labelshift.core.pool import Pool
-from labelshift.experiment.shifts import Schedule
+from labelshift.experiment.streams.shifts import Schedule
 
 _VALUES_PER_BLOCK = 1_000_000
 

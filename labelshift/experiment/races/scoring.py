@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from labelshift.arrays import Floats, Ints
-from labelshift.experiment.course import N_MARKS, Course, even_edges
-from labelshift.experiment.loop import Checkpoint, play
-from labelshift.experiment.replay import Replay
-from labelshift.experiment.stream import Stream
+from labelshift.experiment.races.loop import Checkpoint, play
+from labelshift.experiment.races.scenario import N_MARKS, Scenario, even_edges
+from labelshift.experiment.streams.replay import Replay
+from labelshift.experiment.streams.sampling import Stream
 from labelshift.learners.bounds import Bound
 from labelshift.learners.gaptron_comparator import comparator_losses, fit_comparator
 from labelshift.learners.gaptron_racer import Gaptron, features
@@ -22,7 +22,7 @@ _N_STRATA = 20 * N_MARKS
 
 
 @dataclass(frozen=True)
-class Score:
+class Run:
     """One run so far. Curves hold a mean per round at each mark, and NaN at marks not reached.
 
     Attributes
@@ -46,12 +46,12 @@ class Score:
 
 
 def score(
-    learner: Learner, stream: Stream, course: Course, rng: np.random.Generator
-) -> Iterator[Score]:
+    learner: Learner, stream: Stream, scenario: Scenario, rng: np.random.Generator
+) -> Iterator[Run]:
     """Run the learner, and report after every block of rounds."""
     if isinstance(learner, Gaptron):
-        return _score_gaptron(learner, stream, course.marks)
-    return _score_reweighter(learner, stream, course, rng)
+        return _score_gaptron(learner, stream, scenario.marks)
+    return _score_reweighter(learner, stream, scenario, rng)
 
 
 class _RunningMeans:
@@ -86,24 +86,26 @@ class _ExpectedLoss:
     variation distance from p to q.
     """
 
-    def __init__(self, course: Course, comparison: Comparison, rng: np.random.Generator) -> None:
-        self._course, self.comparison = course, comparison
+    def __init__(
+        self, scenario: Scenario, comparison: Comparison, rng: np.random.Generator
+    ) -> None:
+        self._scenario, self.comparison = scenario, comparison
         is_surrogate = comparison is Comparison.FLOORED_SURROGATE
         self._own_loss = comparison if is_surrogate else Comparison.ZERO_ONE
-        edges, marks = even_edges(course.n_rounds, _N_STRATA), course.marks
+        edges, marks = even_edges(scenario.n_rounds, _N_STRATA), scenario.marks
         self._sampled, self._widths = rng.integers(edges[:-1], edges[1:]), np.diff(edges)
-        self._mixes, self._oracle_losses = course.sampled(self._sampled)
+        self._mixes, self._oracle_losses = scenario.sampled(self._sampled)
         so_far = np.cumsum(self._mixes * self._widths[:, None], axis=0)[
             np.searchsorted(edges[1:], marks)
         ]
-        self.best = np.sum(course.comparator(comparison).class_losses * so_far, axis=1) / marks
+        self.best = np.sum(scenario.comparator(comparison).class_losses * so_far, axis=1) / marks
 
     def rates(self, checkpoint: Checkpoint, played: Floats) -> dict[str, Floats]:
         here = _between(self._sampled, checkpoint.start, checkpoint.stop)
         at = self._sampled[here] - checkpoint.start
         priors, mixes = played[at], self._mixes[here]
         losses = {
-            kind: np.sum(self._course.class_losses(kind, priors) * mixes, axis=1)
+            kind: np.sum(self._scenario.class_losses(kind, priors) * mixes, axis=1)
             for kind in dict.fromkeys([self._own_loss, Comparison.ZERO_ONE])
         }
         rates = np.zeros((3, len(played)))
@@ -127,33 +129,35 @@ class _Mistakes:
 
 
 def _score_reweighter(
-    learner: Reweighter, stream: Stream, course: Course, rng: np.random.Generator
-) -> Iterator[Score]:
-    marks, replay = course.marks, course.replay
-    judge = _Mistakes(replay, marks) if replay else _ExpectedLoss(course, learner.comparison, rng)
+    learner: Reweighter, stream: Stream, scenario: Scenario, rng: np.random.Generator
+) -> Iterator[Run]:
+    marks, replay = scenario.marks, scenario.replay
+    scorer = (
+        _Mistakes(replay, marks) if replay else _ExpectedLoss(scenario, learner.comparison, rng)
+    )
     means, seconds = _RunningMeans(marks), 0.0
-    priors = np.full((len(marks), course.pool.n_classes), np.nan)
+    priors = np.full((len(marks), scenario.pool.n_classes), np.nan)
     for checkpoint in play(learner, stream):
         start, stop, played = checkpoint.start, checkpoint.stop, checkpoint.priors
         assert played is not None
-        means.add(start, checkpoint.rates | judge.rates(checkpoint, played))
+        means.add(start, checkpoint.rates | scorer.rates(checkpoint, played))
         passed = _between(marks - 1, start, stop)
         if passed.stop > passed.start:
             priors = priors.copy()
             priors[passed] = played[marks[passed] - 1 - start]
         seconds += checkpoint.seconds
-        curves = dict(means.curves, comparator_loss=judge.best)
-        curves["regret"] = curves.pop("loss") - judge.best
+        curves = dict(means.curves, comparator_loss=scorer.best)
+        curves["regret"] = curves.pop("loss") - scorer.best
         # The theorems assume label shift, which nobody promises of a recorded stream.
         bound = None if replay else learner.bound()
         if bound is not None:
             curves["bound"] = bound.at(marks)
-        is_over = stop == course.n_rounds
+        is_over = stop == scenario.n_rounds
         found = learner.regimes() if is_over and isinstance(learner, RegimeFilter) else None
-        yield Score(stop, judge.comparison, curves, priors, bound, seconds, found)
+        yield Run(stop, scorer.comparison, curves, priors, bound, seconds, found)
 
 
-def _score_gaptron(learner: Gaptron, stream: Stream, marks: Ints) -> Iterator[Score]:
+def _score_gaptron(learner: Gaptron, stream: Stream, marks: Ints) -> Iterator[Run]:
     """Regret in expected mistakes, against weights fitted once to the whole stream."""
     pool, batch_size = stream.pool, stream.rows.shape[1]
     inputs, state = features(pool.posteriors), learner.state
@@ -171,4 +175,4 @@ def _score_gaptron(learner: Gaptron, stream: Stream, marks: Ints) -> Iterator[Sc
         gaps = np.maximum(curves.pop("gap"), 0.0)
         curves["regret"] = curves.pop("expected_error") - curves["comparator_loss"]
         curves["bound"] = bound.at(marks) + (gaps if learner.needs_measured_gaps else 0)
-        yield Score(checkpoint.stop, learner.comparison, curves, None, bound, seconds)
+        yield Run(checkpoint.stop, learner.comparison, curves, None, bound, seconds)

@@ -8,23 +8,23 @@ from typing import Any
 import numpy as np
 
 from labelshift.arrays import Bools, Floats
-from labelshift.experiment.course import Course
-from labelshift.experiment.regret import Score
-from labelshift.experiment.settings import Settings
+from labelshift.experiment.races.config import RaceConfig
+from labelshift.experiment.races.scenario import Scenario
+from labelshift.experiment.races.scoring import Run
 from labelshift.learners.bounds import Bound, GaptronBound, GradientBound
 from labelshift.learners.protocol import Comparison
 from labelshift.learners.regime import Regimes
-from labelshift.learners.roster import Entrant
+from labelshift.learners.roster import LearnerSpec
 
 
 @dataclass(frozen=True)
-class Lane:
+class LearnerResult:
     """One learner's results.
 
     Attributes
     ----------
     curves
-        As in `Score`, but (n_seeds, n_marks).
+        As in `Run`, but (n_seeds, n_marks).
     priors : (n_marks, n_classes) or None
         The weights that it played under the first seed.
     regimes
@@ -34,7 +34,7 @@ class Lane:
         in every round, or Gaptron may do as badly as uniform guessing.
     """
 
-    entrant: Entrant
+    spec: LearnerSpec
     comparison: Comparison
     curves: dict[str, Floats]
     priors: Floats | None
@@ -58,7 +58,7 @@ class Lane:
         remarks = []
         if self.says_nothing[-1]:
             best = self.mean("comparator_loss")[-1]
-            level = "guessing" if self.entrant.hears_back else "always being wrong"
+            level = "guessing" if self.spec.is_supervised else "always being wrong"
             remarks.append(
                 f"The bound says nothing: with the comparator's loss of {best:.3f} it allows a "
                 f"loss of {best + self.mean('bound')[-1]:,.2f} a round, no better than {level}."
@@ -85,7 +85,7 @@ class Lane:
         errors, bound = self.curves["error"][:, -1], self.final("bound")
         constants = self.bound.explain(n_rounds).constants if self.bound else ()
         return {
-            "feedback": self.entrant.feedback.value,
+            "feedback": self.spec.feedback.value,
             "error": self.final("error"),
             "error_sd": float(errors.std(ddof=1)) if len(errors) > 1 else None,
             "top_class_error": self.final("top_class_error"),
@@ -103,32 +103,32 @@ class Lane:
 
 
 @dataclass(frozen=True)
-class Standings:
+class Results:
     """The lanes that have started, in the order in which the learners were named."""
 
     bundle_id: str
     class_names: tuple[str, ...]
     confusion: Floats
-    settings: Settings
-    course: Course
-    lanes: tuple[Lane, ...]
+    config: RaceConfig
+    scenario: Scenario
+    learners: tuple[LearnerResult, ...]
 
 
-def gather(entrant: Entrant, scores: Sequence[Score], course: Course) -> Lane:
+def gather(spec: LearnerSpec, scores: Sequence[Run], scenario: Scenario) -> LearnerResult:
     """Combine the finished seeds; while there is none, show the first as far as it has come."""
-    scores = [score for score in scores if score.rounds_done == course.n_rounds] or scores[:1]
+    scores = [score for score in scores if score.rounds_done == scenario.n_rounds] or scores[:1]
     first = scores[0]
     curves = {name: np.array([score.curves[name] for score in scores]) for name in first.curves}
-    says_nothing = np.zeros(len(course.marks), dtype=bool)
+    says_nothing = np.zeros(len(scenario.marks), dtype=bool)
     if first.bound is not None:
-        trivial_loss = 1 - 1 / course.pool.n_classes if entrant.hears_back else 1
+        trivial_loss = 1 - 1 / scenario.pool.n_classes if spec.is_supervised else 1
         says_nothing = (curves["bound"] + curves["comparator_loss"]).mean(axis=0) >= trivial_loss
     bound = _over_seeds([score.bound for score in scores])
     if isinstance(bound, GradientBound):
-        curves["bound"][:] = bound.at(course.marks)
+        curves["bound"][:] = bound.at(scenario.marks)
     seconds = fmean(score.seconds for score in scores)
-    return Lane(
-        entrant, first.comparison, curves, first.priors, bound, says_nothing, seconds, first.regimes
+    return LearnerResult(
+        spec, first.comparison, curves, first.priors, bound, says_nothing, seconds, first.regimes
     )
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from labelshift.arrays import Floats, Ints
 from labelshift.errors import InputError
-from labelshift.experiment.seeding import generator
+from labelshift.experiment.streams.seeding import generator
 
 Schedule: TypeAlias = Callable[[Ints], Floats]
 """From round numbers (n,), counted from 0, to the true priors (n, n_classes)."""

@@ -5,9 +5,9 @@ import re
 import numpy as np
 import pandas as pd
 
-from labelshift.experiment.leaderboard import leads
-from labelshift.experiment.shifts import RECORDED
-from labelshift.learners.roster import find_entrant
+from labelshift.experiment.streams.shifts import RECORDED
+from labelshift.experiment.sweeps.leaderboard import leads
+from labelshift.learners.roster import find_learner
 
 _LATEX_ESCAPES = str.maketrans(
     {sign: f"\\{sign}" for sign in "&%$#_{}"}
@@ -73,7 +73,7 @@ def latex(table: pd.DataFrame, calibration: str) -> str:
     for bundle_id, part in table.assign(leads=leads(table)).groupby("bundle", sort=False):
         shifts = [shift_title(shift).translate(_LATEX_ESCAPES) for shift in part["shift"].unique()]
         caption = f"Percent error on {bundle_id}. {legend(part, calibration, 'Bold')}"
-        if not all(find_entrant(name).is_label_free for name in part["learner"]):
+        if not all(find_learner(name).is_label_free for name in part["learner"]):
             caption += " Learners in italics are told labels or the mix."
         tabular = [
             rf"\begin{{tabular}}{{l{'r' * len(shifts)}}}",
@@ -89,8 +89,8 @@ def latex(table: pd.DataFrame, calibration: str) -> str:
 
 
 def _latex_row(learner: str, row: pd.DataFrame) -> str:
-    entrant = find_entrant(learner)
-    title = entrant.title if entrant.is_label_free else rf"\textit{{{entrant.title}}}"
+    spec = find_learner(learner)
+    title = spec.title if spec.is_label_free else rf"\textit{{{spec.title}}}"
     texts = (percent_text(e, se, r" $\pm$ ") for e, se in row[["error", "error_se"]].values)
     cells = [rf"\textbf{{{t}}}" if b else t for t, b in zip(texts, row["leads"], strict=True)]
     return " & ".join([title, *cells]) + r" \\"

@@ -8,9 +8,9 @@ import numpy as np
 from labelshift.arrays import Floats, Ints
 from labelshift.core import search, surrogate, zero_one
 from labelshift.core.pool import Pool
-from labelshift.experiment.replay import Replay
-from labelshift.experiment.shifts import Schedule
-from labelshift.experiment.stream import spans
+from labelshift.experiment.streams.replay import Replay
+from labelshift.experiment.streams.sampling import spans
+from labelshift.experiment.streams.shifts import Schedule
 from labelshift.learners.protocol import Comparison
 
 N_MARKS = 500
@@ -27,7 +27,7 @@ class Comparator:
     class_losses: Floats
 
 
-class Course:
+class Scenario:
     """A schedule of priors over a pool. With a `replay`, they are its label frequencies.
 
     Attributes

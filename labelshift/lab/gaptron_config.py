@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from labelshift.data.bundle import Bundle
 from labelshift.errors import InputError, number_within, whole_number
-from labelshift.experiment.settings import MAX_ROUNDS, MAX_SEED, STEP_SCALE_RANGE, Settings
+from labelshift.experiment.races.config import MAX_ROUNDS, MAX_SEED, STEP_SCALE_RANGE, RaceConfig
 from labelshift.lab.streams import STANDARD_SPREAD
 from labelshift.learners.gaptron_settings import SETTINGS, Setting
 
@@ -15,7 +15,7 @@ DEFAULT_RADIUS = 2.0
 
 
 @dataclass(frozen=True)
-class Trial:
+class GaptronConfig:
     """Checked settings.
 
     Attributes
@@ -46,7 +46,7 @@ class Trial:
     spread: float = STANDARD_SPREAD
     noise: float = 0.0
     input_length: float = 1.0
-    source: tuple[Bundle, Settings] | None = None
+    source: tuple[Bundle, RaceConfig] | None = None
     radius: float | None = None
     input_bound: float | None = None
     step_scale: float = 1.0

@@ -1,0 +1,1 @@
+"""Running learners on shared streams, and scoring their regret."""

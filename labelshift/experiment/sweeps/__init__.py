@@ -1,0 +1,1 @@
+"""The errors of many learners under many shifts, as a table."""
