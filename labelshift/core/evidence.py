@@ -1,4 +1,16 @@
-"""What one row's posterior says about the class mix."""
+"""What one row's posterior says about the class mix. This is the input of the regime filter.
+
+Label shift leaves P(x | class k) unchanged, and that is proportional to f[k] / q0[k], where f is
+the row's posterior and q0 the source prior. So with the row's *evidence* e = f / q0,
+
+    P(x | mix q)  is proportional to  e . q
+
+That needs f to be the true posterior, so f is first recalibrated:
+
+    f <- softmax(sharpness ln f + offsets + sqrt(g) @ crossings)
+
+Here g is f reweighted to a uniform mix, so that a rare class counts as much as any other.
+"""
 
 import math
 from typing import NamedTuple
@@ -9,11 +21,13 @@ from labelshift.arrays import Floats, Ints
 from labelshift.compiled import inlined_kernel, kernel
 from labelshift.core.pool import Pool
 
-# The precision of a Gaussian prior on each crossing. Since |sqrt g| = 1, it allows a logit the same
-# change at any number of classes.
+# The precision of a Gaussian prior on each entry of `crossings`. Since |sqrt g| = 1, this prior
+# lets a logit change by the same amount for any number of classes.
 _RIDGE = 2.0
 _MOST_STEPS = 300
+# No class has zero evidence, so that no mix has zero likelihood.
 _LEAST_SHARE = 1e-130
+# A direction is faint if a row's information about it, as a fraction of a label's, is in between.
 _FAINT, _NO_INFORMATION = 0.5, 1e-4
 _MOST_FAINT_DIRECTIONS, _LONGEST_STRETCH = 12, 25.0
 
@@ -21,16 +35,19 @@ _MOST_FAINT_DIRECTIONS, _LONGEST_STRETCH = 12, 25.0
 class Evidence(NamedTuple):
     """Under label shift, a row's likelihood for the mix q is `of(posterior)` dotted with q.
 
+    Saved adapters store these fields by name.
+
     Attributes
     ----------
     sharpness : (1,)
+        The recalibration's inverse temperature.
     offsets : (n_classes,)
+        Its bias for each class.
     crossings : (n_classes, n_classes)
-        The posterior f is read as softmax(sharpness * ln f + offsets + sqrt(g) @ crossings),
-        where g is f reweighted to an even mix, so that a rare class counts like any other.
+        Entry [j, k] is the effect of class j's probability on class k's logit.
     faint : (n_directions, n_classes)
         The changes of the mix that rows say little about, such as between two confused classes.
-        EM creeps along them, so its steps there are lengthened by these vectors' squared norms.
+        EM is slow along each such vector v, so its step there is multiplied by 1 + |v|^2.
     """
 
     source_prior: Floats
@@ -40,22 +57,24 @@ class Evidence(NamedTuple):
     faint: Floats
 
     def of(self, posteriors: Floats) -> Floats:
-        """The evidence of posteriors (..., n_classes). Each row's dot with q0 is 1."""
+        """The evidence of posteriors (..., n_classes). Every row has e . q0 = 1."""
         rows = np.ascontiguousarray(posteriors).reshape(-1, len(self.source_prior))
         return _evidence(self, *_features(rows, self.source_prior)).reshape(posteriors.shape)
 
 
 def unfitted_evidence(source_prior: Floats) -> Evidence:
-    """Reads each posterior as it is given."""
+    """The evidence e = f / q0, with no recalibration and no faint directions."""
     n = len(source_prior)
     return Evidence(source_prior, np.ones(1), np.zeros(n), np.zeros((n, n)), np.empty((0, n)))
 
 
 def fit_evidence(validation: Pool) -> Evidence:
-    """Recalibrate class by class, by the penalised log-loss of validation rows in the mix q0.
+    """Fit the recalibration, and find the faint directions.
 
-    EM finds the true mix only from true posteriors, and the weaker the model, the further a small
-    error carries it off. One temperature cannot mend errors that differ between classes.
+    The fit minimises the log-loss of the validation rows, reweighted to the mix q0, plus a ridge
+    penalty on the crossings. EM finds the true mix only from true posteriors, and the weaker the
+    model, the more a small error biases it. A single temperature cannot correct errors that differ
+    between classes.
     """
     from scipy.optimize import minimize
 
@@ -63,9 +82,10 @@ def fit_evidence(validation: Pool) -> Evidence:
     n_rows, n = posteriors.shape
     weights = (n_rows * source / validation.counts)[labels]
     logs, roots = _features(posteriors, source)
-    # The changes, in order: to the sharpness, the offsets, the crossings, and their whole diagonal.
+    # The parameters are changes from no recalibration. In order, they are added to the sharpness,
+    # the offsets, each entry of the crossings, and the whole diagonal of the crossings.
     ridges = np.repeat([0.0, _RIDGE], [1 + n, n * n + 1])
-    # Scaling each by its rough curvature saves most of the optimiser's steps.
+    # Scaling each parameter by its approximate curvature saves most of the optimiser's steps.
     variances = weights[:, None] * (posteriors * (1 - posteriors) + 0.01 / n)
     scales = (_summed(variances, logs**2, roots**2) + _RIDGE) ** -0.5
 
@@ -87,12 +107,19 @@ def fit_evidence(validation: Pool) -> Evidence:
 
 
 def _features(posteriors: Floats, source_prior: Floats) -> tuple[Floats, Floats]:
+    """ln f and sqrt(g), the inputs of the recalibration."""
     ratios = posteriors / source_prior
     return np.log(posteriors), np.sqrt(ratios / ratios.sum(axis=1, keepdims=True))
 
 
 def _faint_directions(information: Floats) -> Floats:
-    """From the Fisher information at q0, which is 1 where a row tells as much as a label."""
+    """The eigenvectors of the Fisher information whose eigenvalues are small, as rows.
+
+    `information` is E[z z^T] under q0, with z = sqrt(q0) (e - 1). An eigenvalue is 1 if a row says
+    as much about that direction as its label would. Each vector has the length sqrt(stretch - 1):
+
+        stretch = min((_FAINT / eigenvalue)^(3/4), _LONGEST_STRETCH)
+    """
     values, vectors = np.linalg.eigh(information)
     kept = np.flatnonzero((values > _NO_INFORMATION) & (values < _FAINT))[:_MOST_FAINT_DIRECTIONS]
     stretches = np.minimum((_FAINT / values[kept]) ** 0.75, _LONGEST_STRETCH)
@@ -101,9 +128,9 @@ def _faint_directions(information: Floats) -> Floats:
 
 @inlined_kernel
 def _read(reading: Evidence, logs: Floats, roots: Floats, i: int, y: int, read: Floats) -> float:
-    """Write row i's posterior as read, and return the log of its entry y.
+    """Write row i's recalibrated posterior into `read`, and return the log of its entry y.
 
-    A matrix product's last digits would depend on the rows that came with this one.
+    This is a loop because a matrix product's last digits would depend on the block's other rows.
     """
     n_classes, top, total = logs.shape[1], -np.inf, 0.0
     for k in range(n_classes):
@@ -137,7 +164,7 @@ def _evidence(reading: Evidence, logs: Floats, roots: Floats) -> Floats:
 def _log_loss(
     reading: Evidence, logs: Floats, roots: Floats, labels: Ints, weights: Floats
 ) -> tuple[float, Floats]:
-    """The weighted sum over the rows, and its slopes in their logits."""
+    """The rows' weighted log-loss, and its gradient in each row's logits."""
     loss, slopes = 0.0, np.empty(logs.shape)
     for i in range(len(logs)):
         loss -= weights[i] * _read(reading, logs, roots, i, labels[i], slopes)
@@ -148,7 +175,7 @@ def _log_loss(
 
 @kernel
 def _summed(slopes: Floats, logs: Floats, roots: Floats) -> Floats:
-    """The chain rule, from slopes in the logits to slopes in the fit's changes."""
+    """The chain rule: from the gradient in the rows' logits to the gradient in the parameters."""
     n = logs.shape[1]
     sums = np.zeros(n * n + n + 2)
     offsets, crossings = sums[1 : 1 + n], sums[1 + n : -1].reshape(n, n)

@@ -61,7 +61,7 @@ class RegimeFilter:
         self.state = regime_filter.first_state(evidence.source_prior)
         self._span = max(-(-n_rows_traced // _N_SPANS), 1)
         self._edges = np.append(np.arange(0, n_rows_traced, self._span), n_rows_traced)
-        self._trace = np.zeros((regime_filter.N_GUESSES, len(self._edges) - 1))
+        self._trace = np.zeros((regime_filter.N_HIDDEN_STATES, len(self._edges) - 1))
 
     @property
     def prior(self) -> Floats:
