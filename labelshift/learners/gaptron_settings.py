@@ -1,6 +1,10 @@
-"""The seven rows of van der Hoeven's Table 2, with the constants of the proofs.
+"""Gaptron's seven settings: the rows of van der Hoeven's Table 2.
 
-K classes, inputs no longer than X, comparators within D of the start, T rounds, and B = K X D.
+There are K classes and T rounds, and no input is longer than X. The comparator lies at a distance u
+from the starting weights, where u <= D. The formulas write B for K X D.
+
+Where the printed table disagrees with the proofs, the proofs' constants are the default. Rows are
+numbered here with full information first (1 to 3), and bandit feedback after it (4 to 7).
 """
 
 import math
@@ -8,13 +12,13 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
 
-_LN2 = math.log(2)
-# Beyond this, exp(2 D X) leaves the floating-point range; the step is as good as zero long before.
+LN2 = math.log(2)
+# A cap on 2 D X that keeps exp(2 D X) from overflowing. Row 4's step is negligible long before it.
 _LARGEST_EXPONENT = 600.0
 
 
 class Loss(IntEnum):
-    """The surrogate losses. `SOFT_LOGISTIC` is the logistic one with Sakaue et al.'s guesses."""
+    """The surrogate losses. `SOFT_LOGISTIC` is the logistic loss with Sakaue et al.'s guesses."""
 
     LOGISTIC = 0
     HINGE = 1
@@ -34,9 +38,16 @@ class Scale(NamedTuple):
 
 @dataclass(frozen=True)
 class Setting:
-    """One row, with its formulas in LaTeX.
+    """One row of the table, with its formulas in LaTeX.
 
-    `misprint` says how the paper's table differs, and `printed_formulas` are its eta and gamma.
+    If the printed table differs from the proof, `misprint` says how, and `printed_formulas` holds
+    the printed eta and gamma.
+
+    The bandit hinge, with K = 2, X = D = 1 and T = 128:
+
+    >>> setting, scale = SETTINGS[6], Scale(2, 1.0, 1.0, 128)
+    >>> setting.exploration(scale), setting.step_size(scale), setting.final_bound(scale, 1.0)
+    (0.25, 0.03125, 32.0)
     """
 
     row: int
@@ -52,66 +63,70 @@ class Setting:
 
     @property
     def projects(self) -> bool:
-        """Only row 4 needs its weights kept in the ball."""
+        """Whether the proof needs the weights to stay in the ball, as only row 4's does."""
         return self.row == 4
 
     def exploration(self, scale: Scale, printed: bool = False) -> float:
-        """gamma, capped at 1. With `printed`, the table's in place of the proof's."""
+        """The exploration rate gamma, capped at 1. `printed` selects the table's formula."""
         k, x, d, t, _ = scale
         if self.row <= 4:
             return 0.0
         wanted = {
-            5: k * x * math.sqrt(2 / t) if printed else k * x * d / math.sqrt(t * _LN2),
+            5: k * x * math.sqrt(2 / t) if printed else k * x * d / math.sqrt(t * LN2),
             6: k * k * x * d / ((k - 1) * math.sqrt(2 * t)),
             7: k * x * d * math.sqrt((4 if printed else 2) / t),
         }
         return min(1.0, wanted[self.row])
 
     def step_size(self, scale: Scale, printed: bool = False) -> float:
-        """eta. With `printed`, the table's in place of the proof's."""
+        """The learning rate eta. `printed` selects the table's formula."""
         k, gamma = scale.n_classes, self.exploration(scale, printed)
         smooth = 2 if printed else 4
         steps = {
-            1: _LN2 / (2 * k),
+            1: LN2 / (2 * k),
             2: (k - 1) / k**2,
             3: 1 / (smooth * k),
-            4: _LN2 / (2 * k**2 * _growth(scale)),
-            5: gamma * _LN2 / (2 * k**2),
+            4: LN2 / (2 * k**2 * _growth(scale)),
+            5: gamma * LN2 / (2 * k**2),
             6: gamma * (k - 1) / k**3,
             7: gamma / (smooth * k**2),
         }
         return steps[self.row] / scale.input_bound**2
 
     def final_bound(self, scale: Scale, distance: float) -> float:
-        """The closed form at round T. Full information has the comparator's distance u in it."""
+        """The regret bound at round T. Only rows 1 to 3 depend on the `distance` u.
+
+        A bandit whose gamma is capped at 1 has a different bound, which does not depend on T.
+        """
         k, x, d, t, _ = scale
         travel, b = (x * distance) ** 2, k * x * d
         if self.exploration(scale) == 1:
-            return b * b * {5: 2 / _LN2, 6: k / (k - 1), 7: 4}[self.row]
+            return b * b * {5: 2 / LN2, 6: k / (k - 1), 7: 4}[self.row]
         return {
-            1: k * travel / _LN2,
+            1: k * travel / LN2,
             2: k * k * travel / (2 * (k - 1)),
             3: 2 * k * travel,
-            4: _growth(scale) * b * b / _LN2,
-            5: 2 * b * math.sqrt(t / _LN2),
+            4: _growth(scale) * b * b / LN2,
+            5: 2 * b * math.sqrt(t / LN2),
             6: b * math.sqrt(2 * t),
             7: 2 * b * math.sqrt(2 * t),
         }[self.row]
 
 
 def is_out_of_range(scale: Scale) -> bool:
-    """Whether row 4's true step is smaller, and its bound larger, than the numbers given."""
+    """Whether row 4's exponent is capped, so its true step is smaller and its bound larger."""
     return _growth(scale) == math.exp(_LARGEST_EXPONENT)
 
 
 def _growth(scale: Scale) -> float:
+    """Row 4's factor exp(2 D X). After a warm start, D + |W1| takes the place of D."""
     exponent = 2 * (scale.radius + scale.start_norm) * scale.input_bound
     return math.exp(min(exponent, _LARGEST_EXPONENT))
 
 
 def soft_logistic_step(input_bound: float) -> float:
-    """The eighth learner's step, for which its regret is at most 2.35 X^2 u^2, whatever K is."""
-    return (1 - _LN2) * _LN2 / input_bound**2
+    """eta for `Loss.SOFT_LOGISTIC`. Its regret is then at most 2.35 X^2 u^2, for any K."""
+    return (1 - LN2) * LN2 / input_bound**2
 
 
 SETTINGS = {

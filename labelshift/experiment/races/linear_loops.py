@@ -1,7 +1,8 @@
 """The compiled loops of the linear learners.
 
-They hold the labels, and pass a bandit learner only whether its guess was right. Each round's row
-is `inputs[rows[t]]`.
+Only the loops see every label. They tell a bandit learner nothing but whether its guess was right.
+Round t's input is `inputs[rows[t]]`, and its random guess is decided by the uniform `draws[t]`.
+Each loop updates the learner's weights in place.
 """
 
 import numpy as np
@@ -16,7 +17,7 @@ RECORDS = ("error", "top_class_error", "expected_error", "gap", "loss")
 def play_gaptron(
     state: gaptron.State, inputs: Floats, labels: Ints, rows: Ints, draws: Floats, bandit: bool
 ) -> Floats:
-    """Returns one row for each of `RECORDS`, and one column a round."""
+    """Play the rounds. The result has one row for each of `RECORDS`, and one column per round."""
     records = np.empty((len(RECORDS), len(rows)))
     _play_gaptron(state, inputs, labels, rows, draws, bandit, records)
     return records
@@ -32,13 +33,14 @@ def _play_gaptron(
     bandit: bool,
     records: Floats,
 ) -> None:
+    errors, top_class_errors, expected_errors, gaps, losses = records
     for t in range(len(rows)):
         x, label = inputs[rows[t]], labels[rows[t]]
         play = gaptron.predict(state, x, draws[t])
-        records[0, t] = play.guess != label
-        records[1, t] = play.top != label
-        records[2, t] = 1 - gaptron.play_probability(state, play, label)
-        records[4, t], records[3, t] = gaptron.loss_and_gap(state, x, play, label, bandit)
+        errors[t] = play.guess != label
+        top_class_errors[t] = play.top != label
+        expected_errors[t] = 1 - gaptron.play_probability(state, play, label)
+        losses[t], gaps[t] = gaptron.loss_and_gap(state, x, play, label, bandit)
         if bandit:
             gaptron.update_bandit(state, x, play, play.guess == label)
         else:
@@ -47,7 +49,7 @@ def _play_gaptron(
 
 @kernel
 def play_perceptron(weights: Floats, inputs: Floats, labels: Ints, rows: Ints) -> float:
-    """Returns the number of mistakes."""
+    """Play the rounds, and return the number of mistakes."""
     mistakes = 0.0
     for row in rows:
         top = linear_baselines.top_class(weights, inputs[row])
@@ -60,7 +62,10 @@ def play_perceptron(weights: Floats, inputs: Floats, labels: Ints, rows: Ints) -
 def play_banditron(
     weights: Floats, inputs: Floats, labels: Ints, rows: Ints, draws: Floats, exploration: float
 ) -> float:
-    """Returns the expected number of mistakes."""
+    """Play the rounds, and return the expected number of mistakes.
+
+    The guess is uniform with probability `exploration`, and otherwise it is the top class.
+    """
     mistakes, n_classes = 0.0, len(weights)
     for t in range(len(rows)):
         x, label = inputs[rows[t]], labels[rows[t]]
