@@ -1,7 +1,7 @@
-"""Streams for the linear learners. All but those from a bundle are synthetic.
+"""Synthetic streams for the linear learners.
 
-Rounds are drawn with replacement from a fixed set of examples, so that the comparator's fit does
-not grow with the number of rounds.
+Rounds are drawn with replacement from a fixed set of examples, so that the cost of fitting the
+comparator does not grow with the number of rounds.
 """
 
 import math
@@ -32,12 +32,19 @@ class Examples:
 
 
 def centres(n_classes: int) -> Floats:
-    """One-hot vectors minus 1/K, at unit length. Over sqrt(K) they are a unit-norm separator."""
+    """The classes' centres: one-hot vectors minus 1/K, scaled to unit length.
+
+    Divided by sqrt(K), this matrix has norm 1 and separates the `clusters`.
+    """
     return (np.eye(n_classes) - 1 / n_classes) / math.sqrt(1 - 1 / n_classes)
 
 
 def margin_of(spread: float, n_classes: int) -> float:
     """The least margin of the unit-norm separator on `clusters` of this spread.
+
+        margin = sqrt(2 / (K - 1)) cos(tilt + asin(spread))
+
+    An input lies at most the angle asin(spread) from its centre, and `_tilt` gives the other angle.
 
     >>> round(margin_of(0.3, 3), 2), round(margin_of(0.3, 10), 2)
     (0.68, 0.24)
@@ -53,18 +60,17 @@ def spread_of(margin: float, n_classes: int) -> float:
             f"The margin is {margin:g}. With {n_classes} classes, give over 0 and at most "
             f"{math.floor(1e4 * widest) / 1e4}."
         )
-    return max(
-        math.sin(math.acos(min(margin / math.sqrt(2 / (n_classes - 1)), 1)) - _tilt(n_classes)), 0.0
-    )
+    angle = math.acos(min(margin / math.sqrt(2 / (n_classes - 1)), 1))
+    return max(math.sin(angle - _tilt(n_classes)), 0.0)
 
 
 def _tilt(n_classes: int) -> float:
-    """The angle between a class's centre and its difference from another's."""
+    """The angle between a class's centre c_y and the difference c_y - c_k from another centre."""
     return math.acos(math.sqrt(n_classes / (2 * (n_classes - 1))))
 
 
 def clusters(n_classes: int, spread: float, rng: np.random.Generator) -> Examples:
-    """Each class's centre plus a random direction of length `spread`, at unit length; d = K."""
+    """Inputs with K features: a centre plus a random vector of length `spread`, at unit length."""
     labels = rng.integers(n_classes, size=_N_EXAMPLES)
     directions = _unit(rng.standard_normal((_N_EXAMPLES, n_classes)))
     inputs = _unit(centres(n_classes)[labels] + spread * directions)
@@ -89,7 +95,7 @@ def plane(n_classes: int, rng: np.random.Generator) -> Examples:
 
 
 def with_noise(examples: Examples, noise: float, rng: np.random.Generator) -> Examples:
-    """Redraw that share of the labels uniformly."""
+    """Redraw each label uniformly with the probability `noise`."""
     redrawn = rng.random(len(examples.labels)) < noise
     drawn = rng.integers(len(examples.start), size=len(redrawn))
     return Examples(examples.inputs, np.where(redrawn, drawn, examples.labels), examples.start)
@@ -97,19 +103,18 @@ def with_noise(examples: Examples, noise: float, rng: np.random.Generator) -> Ex
 
 @kernel
 def hardest_rows(twin: gaptron.State, inputs: Floats, labels: Ints, candidates: Ints) -> Ints:
-    """In each round, the candidate on which a learner with labels has its smallest margin.
+    """In each round, the candidate on which `twin` has its smallest margin.
 
-    That twin's weights do not depend on any guess, so the stream is fixed before a bandit learner
-    draws its own, as the bandit bounds require.
+    The twin is a Gaptron that learns from every label, so its weights depend on no random guess.
+    The stream is therefore fixed before a bandit learner guesses, as the bandit bounds require.
     """
     rows = np.empty(len(candidates), np.int32)
     for t in range(len(candidates)):
         least = np.inf
         for row in candidates[t]:
             play, label = gaptron.predict(twin, inputs[row], 1.0), labels[row]
-            margin = (
-                twin.scores[label] - twin.scores[play.second if play.top == label else play.top]
-            )
+            rival = play.second if play.top == label else play.top
+            margin = twin.scores[label] - twin.scores[rival]
             if margin < least:
                 rows[t], least = row, margin
         play = gaptron.predict(twin, inputs[rows[t]], 1.0)

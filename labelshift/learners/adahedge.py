@@ -1,7 +1,16 @@
 """AdaHedge (de Rooij et al., 2014) with van der Hoeven's abstention (Algorithm 2).
 
-With weights w and advice f in [-1, 1], the vote is w . f. It abstains with probability
-b = 1 - |vote|, and otherwise answers the vote's sign.
+Each of n experts gives advice f_i in [-1, 1], and the label y is +1 or -1. With L the experts'
+summed losses and Delta the summed mixability gap, both zero at first, a round is
+
+    r = ln(n) / Delta                        the learning rate, infinite while Delta = 0
+    w proportional to exp(-r L)              the weights, uniform over the leaders if r is infinite
+    b = 1 - |w . f|                          the probability of abstaining
+    l_i = (1 - y f_i) / 2                    the experts' losses
+    Delta <- Delta + w . l - (Phi(L + l) - Phi(L)),  where  Phi(L) = -ln(mean(exp(-r L))) / r
+    L <- L + l
+
+Abstaining costs c. If the learner does not abstain, it answers the sign of the vote w . f.
 """
 
 import math
@@ -15,19 +24,19 @@ from labelshift.errors import InputError
 
 
 class Rounds(NamedTuple):
-    """One entry a round.
+    """The record of a block, with one entry per round.
 
     Attributes
     ----------
     weights : (n_rounds, n_experts)
     abstention
-        b.
+        The probability b of abstaining.
     loss
-        The expected loss with abstention.
+        The expected loss with abstention, (1 - b) [the vote is wrong] + b c.
     hedge_loss
         The weighted mean of the experts' losses, which is plain AdaHedge's expected loss.
     variance
-        Their weighted variance.
+        The weighted variance of the experts' losses.
     best_total
         The least summed loss of any expert, this round included.
     """
@@ -41,7 +50,14 @@ class Rounds(NamedTuple):
 
 
 class AdaHedge:
-    """`totals` are the experts' summed losses, and `mixability_gap` is Delta."""
+    """The learner. `totals` is L, and `mixability_gap` is Delta.
+
+    Two experts disagree, so it abstains. After that it leans towards the one that was right:
+
+    >>> advice = np.array([[1.0, -1.0], [1.0, -1.0]])
+    >>> AdaHedge(2).advance(advice, np.array([1.0, -1.0]), np.full(2, 0.25)).abstention
+    array([1. , 0.4])
+    """
 
     def __init__(self, n_experts: int) -> None:
         self.totals = np.zeros(n_experts)
@@ -73,7 +89,11 @@ def check_cost(cost: float) -> None:
 def bound_terms(
     n_experts: int, largest_cost: Floats, total_variance: Floats
 ) -> tuple[Floats, Floats]:
-    """Theorem 7's two bounds on the regret: by the cost (infinite at 1/2), and by the variance."""
+    """Theorem 7's two bounds on the regret against the best expert. Both hold in every round.
+
+    ln(n) / (1 - 2c) + (4/3) ln n + 2      c is the largest cost; infinite at c = 1/2
+    2 sqrt(V ln n)   + (4/3) ln n + 2      V is the summed variance
+    """
     log_n = math.log(n_experts)
     constant = 4 / 3 * log_n + 2
     with np.errstate(divide="ignore"):
@@ -83,7 +103,7 @@ def bound_terms(
 
 @kernel
 def _mix(totals: Floats, gap: float, weights: Floats) -> float:
-    """Write the weights for these totals, and return the potential Phi."""
+    """Write the weights w for L = `totals` and Delta = `gap`, and return the potential Phi(L)."""
     least, rate = totals.min(), math.log(len(totals)) / gap if gap else math.inf
     for i in range(len(totals)):
         weights[i] = 1.0 if totals[i] == least else math.exp(-rate * (totals[i] - least))
@@ -95,6 +115,7 @@ def _mix(totals: Floats, gap: float, weights: Floats) -> float:
 
 @kernel
 def _hedge(totals: Floats, gap: float, losses: Floats, weights: Floats, best: Floats) -> float:
+    """Write each round's w and least total, update `totals` in place, and return Delta."""
     unused = np.empty(len(totals))
     for t in range(len(losses)):
         before, hedge_loss = _mix(totals, gap, weights[t]), 0.0

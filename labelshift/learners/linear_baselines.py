@@ -5,7 +5,7 @@ from labelshift.compiled import inlined_kernel, kernel
 
 
 def banditron_exploration(n_classes: int, n_rounds: int) -> float:
-    """gamma = (K / T)^(1/3), the order that its T^(2/3) bound asks for, and at most 1/2."""
+    """gamma = (K / T)^(1/3), the rate that the T^(2/3) bound needs, capped at 1/2."""
     return min(0.5, (n_classes / n_rounds) ** (1 / 3))
 
 
@@ -24,7 +24,7 @@ def top_class(weights: Floats, x: Floats) -> int:
 
 @kernel
 def update_perceptron(weights: Floats, x: Floats, top: int, label: int) -> None:
-    """After a mistake, move the label's weights towards x and the top class's away."""
+    """W <- W + (onehot(label) - onehot(top)) x^T, which changes W only after a mistake."""
     if top != label:
         for j in range(len(x)):
             weights[label, j] += x[j]
@@ -35,7 +35,10 @@ def update_perceptron(weights: Floats, x: Floats, top: int, label: int) -> None:
 def update_banditron(
     weights: Floats, x: Floats, top: int, guess: int, chance: float, correct: bool
 ) -> None:
-    """The Perceptron's update in expectation, from one bit and the chance of the guess."""
+    """W <- W + ([correct] onehot(guess) / chance - onehot(top)) x^T.
+
+    `chance` is the probability of the guess, so the mean of this update is the Perceptron's.
+    """
     for j in range(len(x)):
         weights[guess, j] += correct * x[j] / chance
         weights[top, j] -= x[j]
