@@ -39,9 +39,9 @@ def vector_kernel(function: _Function) -> _Function:
 
 
 def round_kernel(function: _Function) -> _Function:
-    """Compile work that runs for millions of rounds, allocates nothing and returns no array.
+    """Compile a step that runs for millions of rounds. It must not allocate or return an array.
 
-    Without numba's runtime it does not count references, which would cost as much as its work.
+    This turns off numba's reference counting, which would take as long as the step itself.
     """
     return _compile(function, _nrt=False, forceinline=True)
 

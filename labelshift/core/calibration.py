@@ -1,4 +1,4 @@
-"""Calibration by the validation log-loss, and how to see whether it worked."""
+"""Calibration, fitted by the validation log-loss, and a reliability diagram to check it."""
 
 from dataclasses import dataclass
 
@@ -11,13 +11,14 @@ METHODS = ("none", "temperature", "bcts")
 
 # No posterior is exactly zero, so that the ratio of any two is finite.
 _LEAST_LOG_POSTERIOR = -300.0
-# Bounds on 1 / tau for logits of unit spread. They bind on separable or useless validation rows.
+# The range of 1 / temperature, for logits scaled to unit spread. The fit reaches an end of it when
+# the validation rows are perfectly separated, or when the logits say nothing about them.
 _SHARPNESS_RANGE = (1e-4, 1e4)
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """The map softmax(z / temperature + bias)."""
+    """The map from logits z to the posterior softmax(z / temperature + bias)."""
 
     method: str
     temperature: float
@@ -47,7 +48,8 @@ def fit_calibration(method: str, logits: Floats, labels: Ints) -> Calibration:
     from scipy.optimize import minimize
 
     scores = _below_top(logits)
-    # The median gap to the runner-up ignores masked classes, whose logits can be -1e9 or less.
+    # The spread is the median gap between the top two logits. Unlike a standard deviation, it is
+    # not affected by masked classes, whose logits can be -1e9 or less.
     spread = float(-np.median(np.sort(scores, axis=1)[:, -2])) or float(scores.std()) or 1.0
     scores = np.maximum(scores / spread, -1e3)
     own = np.arange(n_rows), labels
@@ -83,7 +85,7 @@ class Reliability:
 
     @property
     def calibration_error(self) -> float:
-        """The expected calibration error: the mean gap between the two, weighted by rows."""
+        """The expected calibration error: the mean of |confidence - accuracy|, weighted by rows."""
         return float(np.average(np.abs(self.confidence - self.accuracy), weights=self.counts))
 
 

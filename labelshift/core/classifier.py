@@ -23,11 +23,12 @@ class Classifier:
     Attributes
     ----------
     source_prior : (n_classes,)
-        q0, the prior that the posteriors reflect. A fitted bias moves it to the validation mix.
+        q0, the prior that the posteriors reflect. It is the training mix, or the validation mix
+        after `bcts`.
     floor : (n_classes,)
-        q0 / 10, the least weights that OGD plays. Gradients grow without limit towards zero.
+        q0 / 10, the least weights that OGD plays. Gradients grow without limit as a weight nears 0.
     confusion : (n_classes, n_classes)
-        On the validation rows, after calibration.
+        The confusion matrix C of the calibrated validation rows.
     """
 
     def __init__(
@@ -55,32 +56,35 @@ class Classifier:
 
     @cached_property
     def estimates(self) -> Floats:
-        """The estimate of the prior for each prediction. Refused if the confusion is singular."""
+        """The estimate of the prior for each predicted class. A singular C raises `InputError`."""
         return prior_estimates(self.confusion, self.class_names)
 
     @cached_property
     def evidence(self) -> Evidence:
-        """From a posterior to its likelihood under each class. It needs no inverse."""
+        """The map from a posterior to its likelihood under each class. It does not invert C."""
         return fit_evidence(self.validation)
 
     @cached_property
     def surrogate_lipschitz(self) -> float:
-        """Theorem 5's L: the surrogate's gradient above the floor, for any estimate."""
+        """Theorem 5's L: the largest surrogate gradient, for p above the floor and any estimate."""
         return largest_gradient(self.jacobian(finite_differences=False), self.estimates, self.floor)
 
     @cached_property
     def finite_difference_lipschitz(self) -> float:
-        """Theorem 2's L: the finite-difference gradient above the floor, for any estimate."""
+        """Theorem 2's L: the same as `surrogate_lipschitz`, for the finite-difference gradient."""
         return largest_gradient(self.jacobian(finite_differences=True), self.estimates, self.floor)
 
     @cached_property
     def history_lipschitz(self) -> float:
-        """Theorem 3's L: the finite-difference gradient on the whole simplex, for any true mix."""
+        """Theorem 3's L: the largest finite-difference gradient, for any p and any true mix."""
         jacobian = self.jacobian(finite_differences=True)
         return largest_gradient(jacobian, np.eye(self.n_classes), np.zeros(self.n_classes))
 
     def jacobian(self, *, finite_differences: bool) -> Callable[[Floats], Floats]:
-        """From p to the gradient of each class's validation loss. Not for two threads at once."""
+        """A function from p to the gradient of each class's validation loss.
+
+        With finite differences it keeps state between calls, so do not share it between threads.
+        """
         pool = self.validation
         if finite_differences:
             stencil = finite_difference.new_stencil(pool)

@@ -1,4 +1,8 @@
-"""The unbiased estimate of the class prior from predictions alone (Theorem 1)."""
+"""The unbiased estimate of the class prior from predictions alone (Wu et al., Theorem 1).
+
+Under the mix q, the predicted class has the distribution q C, where C is the confusion matrix. So
+if the prediction is j, row j of the inverse of C has the expectation q C C^-1 = q.
+"""
 
 from collections.abc import Sequence
 
@@ -9,10 +13,6 @@ from labelshift.compiled import inlined_kernel, kernel
 from labelshift.errors import InputError, name_classes
 
 _LARGEST_CONDITION = 1e10
-_REMEDY = (
-    "Use a better model, merge those classes, or keep to the learners that do not invert "
-    "it: regime, gaptron, base and oracle."
-)
 
 
 def confusion_matrix(posteriors: Floats, labels: Ints) -> Floats:
@@ -40,7 +40,7 @@ def most_confused_pair(confusion: Floats) -> tuple[int, int]:
 def prior_estimates(confusion: Floats, class_names: Sequence[str]) -> Floats:
     """The inverse of C: row j is the estimate of the prior after a prediction of j.
 
-    Its negative entries are what makes it unbiased, so never clip it before averaging.
+    An estimate needs its negative entries to be unbiased, so never clip it before averaging.
 
     >>> prior_estimates(np.array([[0.9, 0.1], [0.4, 0.6]]), ["cat", "dog"]).round(2)
     array([[ 1.2, -0.2],
@@ -56,7 +56,8 @@ def prior_estimates(confusion: Floats, class_names: Sequence[str]) -> Floats:
         cause = f"the model's predictions cannot tell {name_classes(class_names, alike)} apart"
     raise InputError(
         f"The confusion matrix is singular: on the validation rows {cause}, "
-        f"so the class mix cannot be estimated. {_REMEDY}"
+        f"so the class mix cannot be estimated. Use a better model, merge those classes, or keep "
+        "to the learners that do not invert it: regime, gaptron, base and oracle."
     )
 
 
@@ -67,7 +68,7 @@ def estimate_range(estimates: Floats) -> float:
 
 @kernel
 def top_classes(posteriors: Floats) -> Ints:
-    """The unadapted predictions (n_rounds, batch_size) for posteriors with those leading axes."""
+    """The top class of each posterior in an array (n_rounds, batch_size, n_classes)."""
     n_rounds, batch_size, n_classes = posteriors.shape
     predictions = np.empty((n_rounds, batch_size), np.int16)
     for t in range(n_rounds):
@@ -82,7 +83,7 @@ def top_classes(posteriors: Floats) -> Ints:
 
 @inlined_kernel
 def add_estimate(total: Floats, estimates: Floats, predictions: Ints, sign: float) -> None:
-    """Add to `total`, or with sign -1 take from it, the mean estimate of one round's rows."""
+    """Add the mean estimate of one round's rows to `total`, or subtract it if `sign` is -1."""
     share = sign / len(predictions)
     for prediction in predictions:
         for k in range(len(total)):

@@ -2,11 +2,13 @@
 
     gradient[i] = sum over j = 1..6 of w_j (l(p + j d e_i) - l(p - j d e_i)) / d
 
-with d = 0.1 / M and w = (1, -8, 37, 37, -8, 1) / 420: a sixth-order central difference of a
-seven-point moving average. A weight below zero acts as zero.
+with M classes, e_i the i-th unit vector, d = 0.1 / M and w = (1, -8, 37, 37, -8, 1) / 420. This is
+a sixth-order central difference of a seven-point moving average (Wu et al., Algorithm 3). An entry
+of p that falls below zero is treated as zero.
 
-The 12 M losses are never evaluated afresh. A `Stencil` keeps, for each of them, how far down each
-list of a `Ranking` the beaten rows reach, and sums in integers what the rows that change sides add.
+The gradient needs 12 M losses, which are updated instead of recomputed. For each of them, a
+`Stencil` keeps the position in each list of a `Ranking` at which the beaten rows end. When p moves,
+only the rows that change sides are visited. The sums are integers, so no error builds up.
 """
 
 from typing import NamedTuple
@@ -18,7 +20,8 @@ from labelshift.compiled import inlined_kernel, kernel
 from labelshift.core.pool import Pool, Ranking
 from labelshift.core.zero_one import beats
 
-# By level: the offsets -6d..6d, and their weights in 420ths. The middle level is p itself.
+# A level is one of the 13 offsets -6d..6d, so the middle level is p itself. These are the levels'
+# weights in the sum, times _DENOMINATOR.
 _WEIGHTS = np.array([-1, 8, -37, -37, 8, -1, 0, 1, -8, 37, 37, -8, 1])
 _N_LEVELS = 13
 _MIDDLE = 6
@@ -32,17 +35,18 @@ class Stencil(NamedTuple):
     Attributes
     ----------
     own_cuts, rival_cuts : (n_classes, n_classes, 13)
-        By label, rival and level: the first row not beaten when the label's weight, or the
-        rival's, is offset by that level.
+        Indexed by label, rival and level. The position of the first row that the rival does not
+        win, when the label's entry of p (own) or the rival's entry is offset by that level.
     n_beaters : (n_rows, 13)
         How many rivals beat the row when its label's weight is offset by that level.
     beater_sum : (n_rows,)
-        The sum of the classes that beat the row at p. It names the beater when there is only one.
+        The sum of the classes that beat the row at p. If only one does, this is that class.
     row_slopes : (n_rows, n_classes)
         The summed weights of the levels at which that rival beats the row. They count only while
         no other rival beats it, since otherwise it is wrong at every level.
     slopes : (n_classes, n_classes)
-        By label: the weighted sum of its wrong rows over the levels of each coordinate.
+        Entry [y, k] counts class y's wrong rows at each level of p[k], and sums the counts with the
+        levels' weights. It is the Jacobian, up to a factor per class.
     """
 
     own_cuts: Ints
@@ -102,6 +106,7 @@ def gradient(ranking: Ranking, stencil: Stencil, prior: Floats, mix: Floats) -> 
 def _find_cut(
     odds: Floats, k: int, cut: int, start: int, stop: int, weight: float, own: float, ties: bool
 ) -> int:
+    """Move `cut` from its old position to the first row that the rival k does not win."""
     while cut < stop and beats(odds[k, cut] * weight, own, ties):
         cut += 1
     while cut > start and not beats(odds[k, cut - 1] * weight, own, ties):
@@ -111,6 +116,7 @@ def _find_cut(
 
 @kernel
 def _move_rival_levels(ranking: Ranking, stencil: Stencil, levels: Floats) -> None:
+    """Update the losses in which a rival's entry of p is offset."""
     starts, odds, rows = ranking
     own_cuts, rival_cuts, n_beaters, _, row_slopes, slopes = stencil
     for y in range(len(levels)):
@@ -118,7 +124,8 @@ def _move_rival_levels(ranking: Ranking, stencil: Stencil, levels: Floats) -> No
         for k in range(len(levels)):
             if k == y:
                 continue
-            # Downwards: once a level wins no row and held none, the same goes for those below it.
+            # Go downwards. If the rival wins no row at a level, before or after the move, then it
+            # wins none at a lower level either.
             for level in range(_N_LEVELS - 1, -1, -1):
                 old = rival_cuts[y, k, level]
                 new = _find_cut(odds, k, old, start, stop, levels[k, level], own, k < y)
@@ -137,6 +144,7 @@ def _move_rival_levels(ranking: Ranking, stencil: Stencil, levels: Floats) -> No
 
 @kernel
 def _move_own_levels(ranking: Ranking, stencil: Stencil, levels: Floats) -> None:
+    """Update the losses in which the label's entry of p is offset, and who beats each row at p."""
     starts, odds, rows = ranking
     own_cuts, _, n_beaters, beater_sum, row_slopes, slopes = stencil
     for y in range(len(levels)):

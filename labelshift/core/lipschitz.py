@@ -22,5 +22,5 @@ def largest_gradient(jacobian: Callable[[Floats], Floats], mixes: Floats, floor:
 
 
 def longest_gradient(jacobian: Floats, mixes: Floats) -> float:
-    """At one p: the largest gradient norm that any of the mixes gives."""
+    """The largest gradient norm that any of the mixes gives, from the Jacobian at one p."""
     return float(np.linalg.norm(mixes @ jacobian, axis=1).max())

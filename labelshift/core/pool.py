@@ -15,17 +15,17 @@ _LEAST_COMPACT_RATIO = 1e-12
 class Ranking(NamedTuple):
     """For every rival class, each class's rows in the order in which that rival wins them.
 
-    Under the weights p, the rival k beats the label y on a row when odds * p[k] > p[y]. With the
-    odds falling along each class's stretch, the beaten rows are always its first few.
+    Under the weights p, the rival k beats the label y on a row when odds * p[k] > p[y]. Each
+    class's rows are sorted by falling odds, so the beaten rows always come first.
 
     Attributes
     ----------
     starts : (n_classes + 1,)
-        Class y's stretch is `starts[y]:starts[y + 1]`.
+        Class y's rows are at `starts[y]:starts[y + 1]`.
     odds : (n_classes, n_rows)
-        By rival: its ratio over the label's.
+        For each rival, its entry of `Pool.ratios` divided by the label's.
     rows : (n_classes, n_rows)
-        By rival: the pool row that each of the odds belongs to.
+        For each rival, the pool row that each of the odds belongs to.
     """
 
     starts: Ints
@@ -40,13 +40,13 @@ class Pool:
     ----------
     posteriors : (n_rows, n_classes)
     ratios : (n_rows, n_classes)
-        The posteriors over the source prior. Reweighting by p predicts argmax(ratios * p).
+        The posteriors divided by the source prior. Reweighting by p predicts argmax(ratios * p).
     labels : (n_rows,)
     counts : (n_classes,)
     starts : (n_classes + 1,)
         Class y's rows are `starts[y]:starts[y + 1]`.
     places : (n_rows,)
-        Where each of the rows, in the order given, now is.
+        The position in the pool of each row that was passed in.
     """
 
     def __init__(self, posteriors: Floats, labels: Ints, source_prior: Floats) -> None:
@@ -59,7 +59,7 @@ class Pool:
         self.starts = np.append(0, np.cumsum(self.counts))
 
     def thinned(self, share: float, lots: Floats) -> "Pool":
-        """That share of each class's rows, rounded up: those with the lowest of the rows' lots."""
+        """Keep that share of each class's rows, rounded up, choosing those with the lowest lots."""
         order = np.lexsort((lots, self.labels))
         ranks = np.arange(len(order)) - self.starts[self.labels]
         kept = order[ranks < share * self.counts[self.labels]]

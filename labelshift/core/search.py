@@ -30,7 +30,8 @@ def minimise_surrogate(pool: Pool, mix: Floats, start: Floats, floor: Floats) ->
     """Minimise l_prob(p; mix) over p >= floor > 0."""
     from scipy.optimize import minimize
 
-    # The loss does not change when p is rescaled, and it is far better conditioned in log p.
+    # The loss does not change when p is rescaled, and it is far better conditioned in log p. So the
+    # search is over `logs`, with p = floor + room * softmax(logs).
     def loss(logs: Floats) -> tuple[float, Floats]:
         shares = np.exp(logs - logs.max())
         shares /= shares.sum()
@@ -87,7 +88,7 @@ def _descend(
             trial /= trial.sum()
             zero_one.move(ranking, tally, trial)
             trial_loss = (row_costs * tally.n_wrong).sum()
-            # The tally has the last word, since rounding can close a very narrow interval.
+            # Check the gain on the tally, since rounding can push p out of a very narrow interval.
             if trial_loss < loss - _LEAST_GAIN:
                 prior, loss, n_failures = trial, trial_loss, 1
             else:
@@ -106,7 +107,11 @@ def _line_search(
     floor: Floats,
     i: int,
 ) -> float:
-    """The best value of prior[i] with the others held, such that the rescaled p keeps the floor."""
+    """The best value of prior[i] with the others fixed, such that the rescaled p keeps the floor.
+
+    The loss is a step function of prior[i]. This sorts the steps, and returns a point inside the
+    lowest interval, or prior[i] itself if no interval is lower than its own.
+    """
     starts, odds, rows = ranking
     others = prior.sum() - prior[i]
     low, high = floor[i] * others / (1 - floor[i]), np.inf
@@ -114,7 +119,8 @@ def _line_search(
         if k != i and floor[k] > 0:
             high = min(high, prior[k] / floor[k] - others)
 
-    # Each row flips at one value of prior[i]. Past it, the loss differs by that row's cost.
+    # A row flips between right and wrong at one value of prior[i], where the loss changes by that
+    # row's cost. As prior[i] grows, rows of class i turn right and other rows turn wrong.
     flips, changes, n_flips = np.empty(len(ratios)), np.empty(len(ratios)), 0
     most_to_gain = row_costs[i] * tally.n_wrong[i]
     for y in range(len(prior)):

@@ -10,12 +10,15 @@ from labelshift.compiled import inlined_kernel, kernel
 def project(point: Floats, floor: Floats) -> Floats:
     """The nearest p to `point` with p >= floor and sum(p) = 1, by Michelot's iteration.
 
+    The answer is p = floor + max(point - floor - level, 0), for the level at which p sums to 1.
+    Each pass solves for the level using only the entries above the last one, until none drops out.
+
     >>> project(np.array([1.0, 0.5, -1.0]), np.full(3, 0.1)).round(2)
     array([0.7, 0.2, 0.1])
     """
     room = 1.0 - floor.sum()
     excess = point - floor
-    # Measured from the largest entry, the sums keep their precision after a huge step.
+    # Subtracting the largest entry keeps the sums precise after a huge gradient step.
     excess -= excess.max()
     level, n_above = -np.inf, len(point) + 1
     while True:

@@ -1,7 +1,12 @@
 """The surrogate loss l_prob(p; q) = sum_i q[i] E[1 - g_p(x)[i] | class i] (Theorem 4).
 
-With r the ratios and S = r . p, a row of class i has g_p[i] = r[i] p[i] / S. The kernels read every
-row of `Pool.compact_ratios` in float32, which is good to about six digits.
+Here g_p(x) is the posterior reweighted by p. With r a row of `Pool.ratios` and S = r . p, a row of
+class i has the loss 1 - g_p[i], where
+
+    g_p[i] = r[i] p[i] / S
+    d(1 - g_p[i]) / dp[k] = r[i] p[i] r[k] / S^2 - [k = i] r[i] / S
+
+The kernels read every row of `Pool.compact_ratios` in float32, which is good to about six digits.
 """
 
 import numpy as np
@@ -10,12 +15,12 @@ from labelshift.arrays import Floats, Ints
 from labelshift.compiled import block_kernel, kernel, round_kernel
 from labelshift.core.pool import Pool
 
-# At ten classes, so many rows stay in the nearest cache for all three passes of the gradient.
+# At ten classes, a block of this many rows stays in the L1 cache for the gradient's three passes.
 _BLOCK = 512
 
 
 def class_losses(pool: Pool, priors: Floats) -> Floats:
-    """Each class's loss (n_priors, n_classes) under each prior. Its dot with q is l_prob(p; q)."""
+    """Each class's loss (n_priors, n_classes) under each prior. Times q, it gives l_prob(p; q)."""
     return _class_losses(pool.compact_ratios, pool.starts, np.ascontiguousarray(priors))
 
 
@@ -58,6 +63,7 @@ def _class_losses(ratios: Floats, starts: Ints, priors: Floats) -> Floats:
 def _add_gradient(
     ratios: Floats, starts: Ints, prior: Floats, mix: Floats, spare: Floats, result: Floats
 ) -> None:
+    """Add the gradient to `result`, block by block. `spare` is scratch space for one block."""
     y = 0
     for first in range(0, ratios.shape[1], _BLOCK):
         start, end = first, min(first + _BLOCK, ratios.shape[1])
@@ -71,7 +77,7 @@ def _add_gradient(
         _add_weighted_sums(ratios, first, weights, result)
 
 
-# The next two kernels take four classes a pass, which saves most of their loads and stores.
+# The next two kernels take four classes per pass, which saves most of their loads and stores.
 
 
 @block_kernel

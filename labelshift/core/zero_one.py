@@ -1,7 +1,9 @@
 """The 0-1 loss of reweighting, l(p; q) = sum_i q[i] P(argmax g_p != i | class i).
 
-A `Tally` knows how far down each list of a `Ranking` the beaten rows reach. Moving it to another p
-touches only the rows that change sides, so it is exact and costs little when p moves little.
+Here g_p is the posterior f reweighted by p, so g_p[k] is proportional to f[k] p[k] / q0[k].
+
+A `Tally` keeps the position in each list of a `Ranking` at which the beaten rows end. Moving it to
+another p visits only the rows that change sides, so it is exact, and cheap when p moves little.
 """
 
 from typing import NamedTuple
@@ -19,11 +21,11 @@ class Tally(NamedTuple):
     Attributes
     ----------
     cuts : (n_classes, n_classes)
-        By label and rival: the position of the first row that the rival does not win.
+        For each label and rival, the position of the first row that the rival does not win.
     n_beaters : (n_rows,)
         How many rivals beat each row's label.
     n_wrong : (n_classes,)
-        How many rows of each class have at least one.
+        How many rows of each class are beaten by at least one rival.
     """
 
     cuts: Ints
@@ -38,7 +40,7 @@ def new_tally(pool: Pool) -> Tally:
 
 
 def class_losses(pool: Pool, priors: Floats) -> Floats:
-    """Each class's error rate (n_priors, n_classes) under each prior. Its dot with q is l(p; q)."""
+    """Each class's error rate (n_priors, n_classes) under each prior. Times q, it gives l(p; q)."""
     return _count_wrong(pool.ranking, new_tally(pool), np.ascontiguousarray(priors)) / pool.counts
 
 
