@@ -60,7 +60,7 @@ def show_board(table: pd.DataFrame) -> int | None:
         }
         for bundle_id, part in table.assign(leads=leads(table)).groupby("bundle", sort=False)
     ]
-    web.mount("board", (), data={"tables": tables}, on_open_change=_note_click)
+    web.mount("board", data={"tables": tables}, on_open_change=_note_click)
     clicked = st.session_state.pop("board-click", None)
     return clicked - 1 if isinstance(clicked, int) and 0 < clicked <= len(table) else None
 

@@ -111,7 +111,7 @@ def show_editor(deployment: Deployment, trajectory: Trajectory, acknowledged: in
             "reset": isinstance(settings.shift, Trajectory),
         },
     }
-    web.mount("editor", ("curve", "timeline", "triangle"), data=data, on_edits_change=_receive)
+    web.mount("editor", data=data, on_edits_change=_receive)
     refused_on, message = st.session_state.get("refused_edit", (None, ""))
     if refused_on is state.experiment():
         show_error(message)

@@ -57,7 +57,6 @@ def show_player(
         race = content(job.result) if job.result else None
         web.mount(
             "player",
-            ("canvas", "lines", "weights", "plane"),
             data=data | {"race": race, "fillScreen": fill_screen, "withMix": with_mix},
             on_stop_change=job.stop,
             on_resume_change=job.resume,

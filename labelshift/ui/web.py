@@ -1,5 +1,6 @@
-"""Components made of the plain scripts and styles in `assets/web/`."""
+"""Components made of the ES modules and styles in `assets/web/`."""
 
+import json
 from functools import cache
 from typing import Any
 
@@ -10,17 +11,29 @@ from labelshift import paths
 
 @cache
 def read(*names: str) -> str:
-    """The files' text, joined. A component takes one script, so they share a scope."""
+    """The text of these files in `assets/web/`, joined."""
     return "\n".join((paths.assets() / "web" / name).read_text("utf-8") for name in names)
 
 
-def mount(name: str, parts: tuple[str, ...], **arguments: Any) -> None:
-    """Show the component in the folder `name`, whose script is the common one plus these parts."""
+@cache
+def script(name: str) -> str:
+    """A component's one script: `loader.js`, called with its own modules and the common ones."""
+    modules = sorted(
+        f"{folder}/{file.name}"
+        for folder in ("common", name)
+        for file in (paths.assets() / "web" / folder).glob("[!.]*.js")
+    )
+    sources = json.dumps({module: read(module) for module in modules})
+    return f'{read("loader.js")}\nexport default loadComponent("{name}/{name}.js", {sources});'
+
+
+def mount(name: str, **arguments: Any) -> None:
+    """Show the component in the folder `name`, which `name.js` exports as its default."""
     component = st.components.v2.component(
         f"labelshift_{name}",
         html=read(f"{name}/{name}.html"),
         css=read("common.css", f"{name}/{name}.css"),
-        js=read("common.js", *(f"{name}/{part}.js" for part in (*parts, name))),
+        js=script(name),
     )
     component(key=name, **arguments)
 

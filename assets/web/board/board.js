@@ -1,5 +1,10 @@
 // The leaderboard: a table whose cells are buttons, shaded by how far each is behind the best.
 
+import { component } from "../common/component.js";
+import { element } from "../common/dom.js";
+import { legendKey } from "../common/legend.js";
+import { clamp } from "../common/numbers.js";
+
 const SCALE = [0, 0.25, 0.5, 1, 2, 4];
 
 function shade(points) {

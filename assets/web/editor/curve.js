@@ -1,23 +1,25 @@
 // What gestures do to a curve. A curve is a list of keyframes {time, prior, way}, where `way` says
 // how the prior gets to the next keyframe. Nothing here changes its arguments.
 
+import { between, clamp } from "../common/numbers.js";
+
 const GRID = 200;
 const TOLERANCE = 0.004;
-const TRIANGLE_SHARE = 0.9;
+export const TRIANGLE_SHARE = 0.9;
 
-const rounded = (value) => Math.round(value * 1e6) / 1e6;
+export const rounded = (value) => Math.round(value * 1e6) / 1e6;
 
-function toFrames({ times, priors, interpolation }) {
+export function toFrames({ times, priors, interpolation }) {
   return times.map((time, i) => ({ time, prior: priors[i], way: interpolation[i] }));
 }
 
-function toDocument(frames, repeat) {
+export function toDocument(frames, repeat) {
   const column = (name) => frames.map((frame) => frame[name]);
   return { times: column("time"), priors: column("prior"), interpolation: column("way"), repeat };
 }
 
 /** A keyframe at this time that leaves the curve as it is. */
-function frameAt(frames, time) {
+export function frameAt(frames, time) {
   const index = frames.findLastIndex((frame) => frame.time <= time);
   const [here, next] = [frames[index], frames[index + 1]];
   if (!next || here.way === "step") return { ...here, time };
@@ -46,7 +48,7 @@ function simplified(frames) {
 }
 
 /** Record a pointer's move in `stroke`, filling in the grid points that it skipped. */
-function extendStroke(stroke, from, to) {
+export function extendStroke(stroke, from, to) {
   const [start, end] = [Math.round(from.time * GRID), Math.round(to.time * GRID)];
   for (let i = Math.min(start, end); i <= Math.max(start, end); i++) {
     const along = start === end ? 1 : (i - start) / (end - start);
@@ -55,7 +57,7 @@ function extendStroke(stroke, from, to) {
 }
 
 /** Lay a stroke (grid point -> share) over one class. Outside the stroke nothing changes. */
-function withStroke(frames, selected, stroke) {
+export function withStroke(frames, selected, stroke) {
   const points = [...stroke.keys()].sort((a, b) => a - b);
   const [first, last] = [points[0], points.at(-1)];
   // A stroke that all but reaches an end is meant to.
@@ -76,7 +78,7 @@ function withStroke(frames, selected, stroke) {
 }
 
 /** Move a keyframe, in time no further than its neighbours. The first stays at time 0. */
-function withKeyframeAt(frames, index, selected, { time, share }) {
+export function withKeyframeAt(frames, index, selected, { time, share }) {
   const [frame, gap] = [frames[index], 1e-4];
   const earliest = Math.min(index ? frames[index - 1].time + gap : 0, frame.time);
   const latest = Math.max(index ? (frames[index + 1]?.time ?? 1 + gap) - gap : 0, frame.time);
@@ -85,7 +87,7 @@ function withKeyframeAt(frames, index, selected, { time, share }) {
 }
 
 /** A whole curve that runs at even speed along a path of three shares. */
-function fromPath(path, corners, nClasses) {
+export function fromPath(path, corners, nClasses) {
   const lengths = [0];
   for (let i = 1; i < path.length; i++) {
     lengths.push(lengths[i - 1] + Math.hypot(...path[i].map((share, k) => share - path[i - 1][k])));
@@ -100,7 +102,7 @@ function fromPath(path, corners, nClasses) {
 }
 
 /** The corners of the line that is drawn: steps get a second point, and the last prior holds. */
-function outline(frames) {
+export function outline(frames) {
   return frames.flatMap((frame, i) => {
     const holds = frame.way === "step" || i === frames.length - 1;
     return holds ? [frame, { ...frame, time: frames[i + 1]?.time ?? 1 }] : [frame];

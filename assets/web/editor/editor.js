@@ -1,6 +1,16 @@
 // The editor's tools and gestures. Python owns the curve: edits wait in an outbox until it has
 // acknowledged them, and its curve is adopted only when the outbox is empty and no pointer is down.
 
+import { component, listenWhileShown } from "../common/component.js";
+import { element } from "../common/dom.js";
+import { CURSOR_EVENT } from "../common/events.js";
+import { count, percent, shorten } from "../common/format.js";
+import { legendKey } from "../common/legend.js";
+import { clamp } from "../common/numbers.js";
+import { extendStroke, frameAt, fromPath, rounded, toDocument, toFrames, TRIANGLE_SHARE, withKeyframeAt, withStroke } from "./curve.js";
+import { Timeline } from "./timeline.js";
+import { Triangle } from "./triangle.js";
+
 const RESEND_MS = 1500;
 const HINTS = {
   draw: (name) => `Draw the share of ${name} on the chart. The other classes rescale.`,

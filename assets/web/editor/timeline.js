@@ -1,6 +1,11 @@
 // The shares over time: painting them, and turning pointer positions into times and shares.
 
-class Timeline {
+import { element, rem } from "../common/dom.js";
+import { percent, roundLabel } from "../common/format.js";
+import { clamp, ticks } from "../common/numbers.js";
+import { outline } from "./curve.js";
+
+export class Timeline {
   constructor(svg) {
     this.svg = svg;
     this.cursor = element("line", { class: "cursor" });

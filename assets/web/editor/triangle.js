@@ -1,6 +1,10 @@
 // The path of three classes on their triangle.
 
-class Triangle {
+import { element, rem } from "../common/dom.js";
+import { shorten } from "../common/format.js";
+import { triangleIn } from "../common/simplex.js";
+
+export class Triangle {
   constructor(svg) {
     this.svg = svg;
   }

@@ -1,6 +1,11 @@
 // A panel of curves over the rounds, drawn up to the cursor.
 
-class LinesCard extends Card {
+import { count, percent, roundLabel } from "../common/format.js";
+import { legendKey } from "../common/legend.js";
+import { between, clamp, ticks } from "../common/numbers.js";
+import { Card, lastKnown, unpack } from "./canvas.js";
+
+export class LinesCard extends Card {
   constructor(kind, repaint) {
     super(kind);
     this.followPointer(repaint);

@@ -1,5 +1,7 @@
 // The plane's decision regions at the cursor, faded by the chance of playing at random there.
 
+import { Card, unpack } from "./canvas.js";
+
 const PLANE_PIXELS = 140;
 
 /** Gaptron's gap map, from the scores of one place. */
@@ -10,7 +12,7 @@ function gapMap(loss, scores, best, second) {
   return confidence >= 0.5 ? 1 - confidence : 1;
 }
 
-class PlaneCard extends Card {
+export class PlaneCard extends Card {
   constructor() {
     super("plane");
     this.name("Where it plays what", "Colour: its top class. Grey: it guesses at random. Dots: the true classes");

@@ -1,5 +1,15 @@
 // Playback. The cursor is an index into the marks; Python computes, and is not asked while it moves.
 
+import { component, listenWhileShown } from "../common/component.js";
+import { rem } from "../common/dom.js";
+import { CURSOR_EVENT } from "../common/events.js";
+import { count } from "../common/format.js";
+import { clamp } from "../common/numbers.js";
+import { unpack } from "./canvas.js";
+import { LinesCard } from "./lines.js";
+import { PlaneCard } from "./plane.js";
+import { BarsCard, SimplexCard } from "./weights.js";
+
 const PLAY_SECONDS = 12;
 const REVEAL_SECONDS = 1.2;
 

@@ -1,5 +1,11 @@
 // The true q beside each learner's p at the cursor: as bars, and as paths on a triangle.
 
+import { percent, shorten } from "../common/format.js";
+import { legendKey } from "../common/legend.js";
+import { clamp, ticks } from "../common/numbers.js";
+import { triangleIn } from "../common/simplex.js";
+import { Card, lastKnown, unpack } from "./canvas.js";
+
 function breakOnce(name) {
   const offCentre = (place) => Math.abs(2 * place - name.length - 1);
   const [place] = [...name.matchAll(/[ /]/g)].map(({ index }) => index + 1).sort((a, b) => offCentre(a) - offCentre(b));
@@ -23,7 +29,7 @@ class WeightsCard extends Card {
   }
 }
 
-class BarsCard extends WeightsCard {
+export class BarsCard extends WeightsCard {
   constructor(repaint) {
     super("weights");
     this.followPointer(repaint);
@@ -70,7 +76,7 @@ class BarsCard extends WeightsCard {
   }
 }
 
-class SimplexCard extends WeightsCard {
+export class SimplexCard extends WeightsCard {
   constructor() {
     super("simplex");
   }
