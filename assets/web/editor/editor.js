@@ -7,11 +7,13 @@ import { CURSOR_EVENT } from "../common/events.js";
 import { count, percent, shorten } from "../common/format.js";
 import { legendKey } from "../common/legend.js";
 import { clamp } from "../common/numbers.js";
-import { extendStroke, frameAt, fromPath, rounded, toDocument, toFrames, TRIANGLE_SHARE, withKeyframeAt, withStroke } from "./curve.js";
+import { frameAt, toDocument, toFrames, TRIANGLE_SHARE } from "./curve.js";
+import { drawGesture, keyframeGesture, triangleGesture } from "./gestures.js";
+import { memory } from "./memory.js";
+import { Outbox } from "./outbox.js";
 import { Timeline } from "./timeline.js";
 import { Triangle } from "./triangle.js";
 
-const RESEND_MS = 1500;
 const HINTS = {
   draw: (name) => `Draw the share of ${name} on the chart. The other classes rescale.`,
   keyframes: () => "Drag a point. Click elsewhere to add one; double-click a point to remove it.",
@@ -19,19 +21,17 @@ const HINTS = {
     `Draw a path on the triangle.${nClasses > 3 ? ` The three classes share ${percent(TRIANGLE_SHARE)} of the mix.` : ""}`,
 };
 
-// On the window, so that it outlives a page switch.
-const memory = (window.labelshiftEditor ??= { outbox: [], number: 0, tool: "draw" });
-
 class Editor {
   constructor(root) {
     this.root = root;
     this.find = (selector) => root.querySelector(selector);
     this.all = (selector) => [...root.querySelectorAll(selector)];
+    this.outbox = new Outbox(root);
     this.timeline = new Timeline(this.find(".timeline"));
     this.triangle = new Triangle(this.find(".triangle"));
     this.wireToolbar();
     this.wireSurface(this.timeline.svg, (event) => this.timelineGesture(event));
-    this.wireSurface(this.triangle.svg, (event) => this.triangleGesture(event));
+    this.wireSurface(this.triangle.svg, () => triangleGesture(this.triangle, memory.corners, this.data.names.length));
     this.timeline.svg.ondblclick = (event) => this.removeKeyframe(event);
     new ResizeObserver(() => this.frames && this.paint()).observe(this.find(".surfaces"));
     listenWhileShown(root, CURSOR_EVENT, ({ detail }) => {
@@ -51,33 +51,16 @@ class Editor {
       if (data.names.length < 3 && memory.tool === "triangle") memory.tool = "draw";
     }
     [this.data, this.send] = [data, send];
-    memory.outbox = memory.outbox.filter((edit) => edit.number > data.acknowledged);
-    if (!this.frames || !(memory.outbox.length || this.gesture)) {
+    this.outbox.update(data, send);
+    if (!this.frames || (this.outbox.isEmpty && !this.gesture)) {
       [this.frames, this.repeat] = [toFrames(data.curve), data.curve.repeat];
     }
-    this.resendLater();
     this.paint();
-  }
-
-  post(action, curve) {
-    memory.number = Math.max(memory.number, this.data.acknowledged) + 1;
-    memory.outbox.push({ number: memory.number, dataset: this.data.dataset, action, curve });
-    this.flush();
-  }
-
-  flush() {
-    if (memory.outbox.length && this.root.isConnected) this.send("edits", [...memory.outbox]);
-    this.resendLater();
-  }
-
-  resendLater() {
-    clearTimeout(this.timer);
-    if (memory.outbox.length && this.root.isConnected) this.timer = setTimeout(() => this.flush(), RESEND_MS);
   }
 
   commit(frames) {
     this.frames = frames;
-    this.post("draw", toDocument(frames, this.repeat));
+    this.outbox.post("draw", toDocument(frames, this.repeat));
     this.paint();
   }
 
@@ -90,7 +73,7 @@ class Editor {
       const { tool, way, action } = button.dataset;
       if (tool) button.onclick = () => choose({ tool });
       if (way) button.onclick = () => this.commit(this.frames.map((frame) => ({ ...frame, way })));
-      if (action) button.onclick = () => this.post(action);
+      if (action) button.onclick = () => this.outbox.post(action);
     }
     this.find(".selected").onchange = ({ target }) => choose({ selected: Number(target.value) });
     this.all(".corners select").forEach((select, corner) => {
@@ -107,7 +90,7 @@ class Editor {
       const key = (event.ctrlKey || event.metaKey) && event.key.toLowerCase();
       if ((key !== "z" && key !== "y") || event.target.matches("input")) return;
       event.preventDefault();
-      this.post(key === "y" || event.shiftKey ? "redo" : "undo");
+      this.outbox.post(key === "y" || event.shiftKey ? "redo" : "undo");
     };
   }
 
@@ -139,40 +122,8 @@ class Editor {
   }
 
   timelineGesture(event) {
-    const [{ selected, tool }, start] = [memory, this.timeline.locate(event)];
-    let frames = this.frames;
-    const moved = (at) => Math.hypot(at.x - start.x, at.y - start.y) > 3;
-    let [previous, dragging] = [start, false];
-    if (tool === "draw") {
-      const stroke = new Map();
-      return (next) => {
-        const at = this.timeline.locate(next);
-        extendStroke(stroke, previous, at);
-        [previous, dragging] = [at, dragging || moved(at)];
-        return dragging ? withStroke(frames, selected, stroke) : frames;
-      };
-    }
-    if (tool !== "keyframes") return null;
-    let index = this.timeline.keyframeNear(frames, selected, event);
-    if (index < 0) {
-      const time = rounded(start.time);
-      index = frames.filter((frame) => frame.time < time).length;
-      if (frames[index]?.time !== time) frames = frames.toSpliced(index, 0, frameAt(frames, time));
-      dragging = true;
-    }
-    return (next) => {
-      const at = this.timeline.locate(next);
-      dragging ||= moved(at);
-      return dragging ? withKeyframeAt(frames, index, selected, at) : frames;
-    };
-  }
-
-  triangleGesture() {
-    const path = [];
-    return (next) => {
-      path.push(this.triangle.locate(next));
-      return fromPath(path, memory.corners, this.data.names.length);
-    };
+    const begin = { draw: drawGesture, keyframes: keyframeGesture }[memory.tool];
+    return begin?.(this.timeline, this.frames, memory.selected, event);
   }
 
   removeKeyframe(event) {
@@ -217,7 +168,7 @@ class Editor {
       if (tool) button.setAttribute("aria-pressed", tool === memory.tool);
       if (way) button.setAttribute("aria-pressed", ways.every((each) => each === way));
       // An edit on its way will make undo and reset possible by the time that they arrive.
-      if (action) button.disabled = !data.can[action] && !memory.outbox.length;
+      if (action) button.disabled = !data.can[action] && this.outbox.isEmpty;
     }
     this.find("button[data-tool=triangle]").disabled = data.names.length < 3;
     this.find(".single").hidden = onTriangle;

@@ -3,7 +3,8 @@
 import { count, percent, roundLabel } from "../common/format.js";
 import { legendKey } from "../common/legend.js";
 import { between, clamp, ticks } from "../common/numbers.js";
-import { Card, lastKnown, unpack } from "./canvas.js";
+import { Card } from "./card.js";
+import { lastKnown, unpack } from "./series.js";
 
 export class LinesCard extends Card {
   constructor(kind, repaint) {

@@ -1,6 +1,7 @@
 // The plane's decision regions at the cursor, faded by the chance of playing at random there.
 
-import { Card, unpack } from "./canvas.js";
+import { Card } from "./card.js";
+import { unpack } from "./series.js";
 
 const PLANE_PIXELS = 140;
 

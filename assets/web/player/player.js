@@ -5,10 +5,11 @@ import { rem } from "../common/dom.js";
 import { CURSOR_EVENT } from "../common/events.js";
 import { count } from "../common/format.js";
 import { clamp } from "../common/numbers.js";
-import { unpack } from "./canvas.js";
+import { BarsCard } from "./bars.js";
 import { LinesCard } from "./lines.js";
 import { PlaneCard } from "./plane.js";
-import { BarsCard, SimplexCard } from "./weights.js";
+import { unpack } from "./series.js";
+import { SimplexCard } from "./simplex.js";
 
 const PLAY_SECONDS = 12;
 const REVEAL_SECONDS = 1.2;

@@ -1,18 +1,9 @@
-// The true q beside each learner's p at the cursor: as bars, and as paths on a triangle.
+// The base class of the cards that show the true mix q and each learner's weights p.
 
-import { percent, shorten } from "../common/format.js";
-import { legendKey } from "../common/legend.js";
-import { clamp, ticks } from "../common/numbers.js";
-import { triangleIn } from "../common/simplex.js";
-import { Card, lastKnown, unpack } from "./canvas.js";
+import { Card } from "./card.js";
+import { lastKnown, unpack } from "./series.js";
 
-function breakOnce(name) {
-  const offCentre = (place) => Math.abs(2 * place - name.length - 1);
-  const [place] = [...name.matchAll(/[ /]/g)].map(({ index }) => index + 1).sort((a, b) => offCentre(a) - offCentre(b));
-  return place ? [name.slice(0, place).trim(), name.slice(place)] : [name];
-}
-
-class WeightsCard extends Card {
+export class WeightsCard extends Card {
   load(race) {
     this.classes = race.classes;
     this.entries = race.weights.map((entry) => {
@@ -26,87 +17,5 @@ class WeightsCard extends Card {
   at(entry, index) {
     const n = this.classes.length;
     return entry.shares.subarray(index * n, (index + 1) * n);
-  }
-}
-
-export class BarsCard extends WeightsCard {
-  constructor(repaint) {
-    super("weights");
-    this.followPointer(repaint);
-  }
-
-  load(race) {
-    super.load(race);
-    const which = race.nClasses > race.classes.length ? `${race.classes.length} main classes` : "Every class";
-    this.name(`${this.entries[0].label} and weights p`, `${which}, at the cursor`);
-    this.legend.replaceChildren(...this.entries.map((entry) => legendKey(entry)));
-    this.top = Math.min(1.3 * Math.max(...this.entries[0].shares), 1);
-  }
-
-  paint(cursor, theme) {
-    this.begin(theme);
-    const { entries, classes } = this;
-    const index = Math.floor(cursor);
-    const top = Math.max(this.top, ...entries.flatMap((entry) => [...this.at(entry, index)].filter(Number.isFinite)));
-    const left = 2.1 * theme.rem;
-    const slot = (this.width - left) / classes.length;
-    const room = Math.floor(slot / (0.38 * theme.rem));
-    // A name that is too long breaks once, at the space or slash nearest to its middle.
-    const lines = classes.map((name) => (name.length > room ? breakOnce(name) : [name]));
-    const bottom = this.height - (0.45 + 0.8 * Math.max(...lines.map((each) => each.length))) * theme.rem;
-    const y = (share) => bottom - (share / top) * (bottom - 6);
-    for (const share of ticks(0, top, 4).values) {
-      this.stroke([[left, y(share)], [this.width, y(share)]], { colour: theme.grid, width: 1 });
-      this.text(percent(share), left - 5, y(share), "right");
-    }
-    const bar = Math.min((0.84 * slot) / entries.length, 1.5 * theme.rem);
-    classes.forEach((_, k) => {
-      const middle = left + (k + 0.5) * slot;
-      lines[k].forEach((line, i) => this.text(shorten(line, room + 2), middle, bottom + (0.75 + 0.8 * i) * theme.rem, "center", slot - 3));
-      entries.forEach((entry, i) => {
-        const [x, share] = [middle + (i + 0.5 - entries.length / 2) * bar, this.at(entry, index)[k]];
-        const pen = { colour: entry.colour ?? theme.text, width: (0.86 * bar * 16) / theme.rem };
-        this.stroke([[x, bottom], [x, y(share)]], pen);
-      });
-    });
-    if (this.pointerX === undefined) return this.showTooltip();
-    const k = clamp(Math.floor((this.pointerX - left) / slot), 0, classes.length - 1);
-    const value = (share) => (Number.isNaN(share) ? "–" : percent(share, 1));
-    this.showTooltip(this.pointerX, shorten(classes[k], 30), entries.map((e) => legendKey(e, value(this.at(e, index)[k]))));
-  }
-}
-
-export class SimplexCard extends WeightsCard {
-  constructor() {
-    super("simplex");
-  }
-
-  load(race) {
-    super.load(race);
-    this.corners = race.corners;
-    this.name("Their paths", `${race.nClasses > 3 ? "3 main classes" : "On the simplex"}; the mix is the ring`);
-  }
-
-  paint(cursor, theme) {
-    this.begin(theme);
-    const unit = theme.rem;
-    const shape = triangleIn(0.4 * unit, 1.2 * unit, this.width - 0.8 * unit, this.height - 2.5 * unit);
-    this.fill(shape.corners, theme.panel, 0.7);
-    this.stroke([...shape.corners, shape.corners[0]], { colour: theme.grid, width: 1 });
-    shape.corners.forEach(([x, y], k) => {
-      this.text(shorten(this.classes[this.corners[k]], 14), x, y + (k ? 0.8 : -0.65) * unit, ["center", "left", "right"][k]);
-    });
-    const heads = this.entries.map((entry) => {
-      const length = Math.min(Math.floor(cursor), entry.known) + 1;
-      const path = Array.from({ length }, (_, i) => shape.place(...this.corners.map((k) => this.at(entry, i)[k])));
-      const colour = entry.colour ?? theme.text;
-      this.stroke(path, { colour, width: 1.25, opacity: 0.3 });
-      this.stroke(path.slice(-25), { colour, width: 2, opacity: 0.8 });
-      return [path.at(-1), colour];
-    });
-    const [[truth], ...learners] = heads;
-    this.dot(truth, theme.text, 8);
-    this.dot(truth, theme.background, 6);
-    for (const [head, colour] of learners) if (head) this.dot(head, colour, 4.5);
   }
 }

@@ -4,15 +4,6 @@ import { element } from "../common/dom.js";
 import { DASHES } from "../common/legend.js";
 import { clamp } from "../common/numbers.js";
 
-export function unpack(text) {
-  return new Float64Array(Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0)).buffer);
-}
-
-/** The index of a series' last value that has been computed, or -1. */
-export function lastKnown(values, stride = 1) {
-  return Math.floor(values.findLastIndex((value) => !Number.isNaN(value)) / stride);
-}
-
 export class Card {
   constructor(kind) {
     this.title = element("h3");

@@ -1,0 +1,40 @@
+// The paths of the true mix q and of each learner's weights p, on the triangle of three classes.
+
+import { shorten } from "../common/format.js";
+import { triangleIn } from "../common/simplex.js";
+import { WeightsCard } from "./weights.js";
+
+export class SimplexCard extends WeightsCard {
+  constructor() {
+    super("simplex");
+  }
+
+  load(race) {
+    super.load(race);
+    this.corners = race.corners;
+    this.name("Their paths", `${race.nClasses > 3 ? "3 main classes" : "On the simplex"}; the mix is the ring`);
+  }
+
+  paint(cursor, theme) {
+    this.begin(theme);
+    const unit = theme.rem;
+    const shape = triangleIn(0.4 * unit, 1.2 * unit, this.width - 0.8 * unit, this.height - 2.5 * unit);
+    this.fill(shape.corners, theme.panel, 0.7);
+    this.stroke([...shape.corners, shape.corners[0]], { colour: theme.grid, width: 1 });
+    shape.corners.forEach(([x, y], k) => {
+      this.text(shorten(this.classes[this.corners[k]], 14), x, y + (k ? 0.8 : -0.65) * unit, ["center", "left", "right"][k]);
+    });
+    const heads = this.entries.map((entry) => {
+      const length = Math.min(Math.floor(cursor), entry.known) + 1;
+      const path = Array.from({ length }, (_, i) => shape.place(...this.corners.map((k) => this.at(entry, i)[k])));
+      const colour = entry.colour ?? theme.text;
+      this.stroke(path, { colour, width: 1.25, opacity: 0.3 });
+      this.stroke(path.slice(-25), { colour, width: 2, opacity: 0.8 });
+      return [path.at(-1), colour];
+    });
+    const [[truth], ...learners] = heads;
+    this.dot(truth, theme.text, 8);
+    this.dot(truth, theme.background, 6);
+    for (const [head, colour] of learners) if (head) this.dot(head, colour, 4.5);
+  }
+}
