@@ -1,10 +1,11 @@
-// The leaderboard: a table whose cells are buttons, shaded by how far each is behind the best.
+// The leaderboard: a table whose cells are buttons, shaded by their gap to the best learner.
 
 import { component } from "../common/component.js";
 import { element } from "../common/dom.js";
 import { legendKey } from "../common/legend.js";
 import { clamp } from "../common/numbers.js";
 
+// The gaps shown in the colour key, in percentage points of error.
 const SCALE = [0, 0.25, 0.5, 1, 2, 4];
 
 function shade(points) {
@@ -39,7 +40,7 @@ class Board {
     };
     const swatches = SCALE.map((points) => element("span", { class: "swatch", style: shade(points) }, `${points}${points === SCALE.at(-1) ? "+" : ""}`));
     const cue = element("span", { class: "cue muted" }, "Swipe the table sideways for more shifts.");
-    const scale = element("div", { class: "scale" }, cue, "Points behind the best without labels:", ...swatches, "Outlined rows are told labels or the mix.");
+    const scale = element("div", { class: "scale" }, cue, "Percentage points behind the best learner that uses no labels:", ...swatches, "Outlined rows are given the labels or the true mix.");
     this.root.replaceChildren(...tables.map(section), scale);
   }
 

@@ -1,6 +1,9 @@
 // How a class becomes a Streamlit component.
 
-/** Streamlit calls a component again on the same nodes whenever its data or the theme changes. */
+/**
+ * Wrap a class that has `constructor(root)` and `update(data, send)`. Streamlit calls a component
+ * again on the same nodes whenever its data or the theme changes, so each root keeps one instance.
+ */
 export function component(Kind) {
   const instances = new WeakMap();
   return (call) => {

@@ -4,7 +4,7 @@ import { element } from "./dom.js";
 
 export const DASHES = { solid: [], dot: [1.5, 4], dash: [7, 5], dashdot: [8, 4, 1.5, 4] };
 
-/** A legend entry: a stretch of the line, its label, and room for a value. */
+/** A legend entry: a sample of the line, its label, and room for a value. */
 export function legendKey({ label, colour, dash = "solid" }, value = "") {
   const stroke = { stroke: colour ?? "currentColor", "stroke-width": 3 };
   const line = element("line", { x2: 20, y1: 4, y2: 4, "stroke-dasharray": DASHES[dash].map((d) => d * 0.7 + 0.5), ...stroke });

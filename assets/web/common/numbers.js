@@ -1,9 +1,9 @@
 // Arithmetic for drawing charts.
 
-export const between = (from, to, along) => from.map((value, k) => value + along * (to[k] - value));
+export const interpolate = (from, to, along) => from.map((value, k) => value + along * (to[k] - value));
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
-/** Round numbers from `low` to `high`, at most about `most` of them, and their spacing. */
+/** Axis ticks from `low` to `high`, and the step between them. `most` limits the number of steps. */
 export function ticks(low, high, most) {
   const rough = (high - low) / Math.max(most, 1);
   const power = 10 ** Math.floor(Math.log10(rough));

@@ -1,10 +1,14 @@
-// What gestures do to a curve. A curve is a list of keyframes {time, prior, way}, where `way` says
-// how the prior gets to the next keyframe. Nothing here changes its arguments.
+// Operations on a curve. A curve is a list of keyframes {time, prior, way}: `time` runs from 0 to 1,
+// and `way` is the interpolation up to the next keyframe, "step" or "linear". An operation returns a
+// new curve, and leaves the one that it was given unchanged.
 
-import { between, clamp } from "../common/numbers.js";
+import { clamp, interpolate } from "../common/numbers.js";
 
+// A stroke is sampled on a grid with this many steps.
 const GRID = 200;
+// Simplifying a curve changes no share by more than this.
 const TOLERANCE = 0.004;
+// With more than three classes, the triangle's three get this much of the mix.
 export const TRIANGLE_SHARE = 0.9;
 
 export const rounded = (value) => Math.round(value * 1e6) / 1e6;
@@ -23,11 +27,11 @@ export function frameAt(frames, time) {
   const index = frames.findLastIndex((frame) => frame.time <= time);
   const [here, next] = [frames[index], frames[index + 1]];
   if (!next || here.way === "step") return { ...here, time };
-  const prior = between(here.prior, next.prior, (time - here.time) / (next.time - here.time));
+  const prior = interpolate(here.prior, next.prior, (time - here.time) / (next.time - here.time));
   return { time, prior: prior.map(rounded), way: "linear" };
 }
 
-/** Give one class a share. The others keep their proportions, or split the rest if they had none. */
+/** Set one class's share. The others keep their proportions, or get equal shares if all were zero. */
 function withShare(prior, selected, share) {
   const others = prior.reduce((sum, value, k) => (k === selected ? sum : sum + value), 0);
   const part = (value) => (others > 1e-4 ? value / others : 1 / (prior.length - 1));
@@ -39,7 +43,7 @@ function simplified(frames) {
   const [first, last] = [frames[0], frames.at(-1)];
   let [worst, split] = [TOLERANCE, 0];
   for (let i = 1; i < frames.length - 1; i++) {
-    const line = between(first.prior, last.prior, (frames[i].time - first.time) / (last.time - first.time));
+    const line = interpolate(first.prior, last.prior, (frames[i].time - first.time) / (last.time - first.time));
     const miss = Math.max(...line.map((share, k) => Math.abs(share - frames[i].prior[k])));
     if (miss > worst) [worst, split] = [miss, i];
   }
@@ -56,11 +60,11 @@ export function extendStroke(stroke, from, to) {
   }
 }
 
-/** Lay a stroke (grid point -> share) over one class. Outside the stroke nothing changes. */
+/** Apply a stroke (grid point -> share) to one class. Outside the stroke nothing changes. */
 export function withStroke(frames, selected, stroke) {
   const points = [...stroke.keys()].sort((a, b) => a - b);
   const [first, last] = [points[0], points.at(-1)];
-  // A stroke that all but reaches an end is meant to.
+  // A stroke that stops just short of an end of the chart is extended to that end.
   const [start, end] = [first <= 3 ? 0 : first, last >= GRID - 3 ? GRID : last];
   const drawn = [];
   for (let i = start; i <= end; i++) {
@@ -77,7 +81,7 @@ export function withStroke(frames, selected, stroke) {
   ];
 }
 
-/** Move a keyframe, in time no further than its neighbours. The first stays at time 0. */
+/** Move a keyframe. It cannot pass its neighbours, and the first keyframe stays at time 0. */
 export function withKeyframeAt(frames, index, selected, { time, share }) {
   const [frame, gap] = [frames[index], 1e-4];
   const earliest = Math.min(index ? frames[index - 1].time + gap : 0, frame.time);
@@ -86,7 +90,7 @@ export function withKeyframeAt(frames, index, selected, { time, share }) {
   return frames.with(index, { ...frame, ...moved });
 }
 
-/** A whole curve that runs at even speed along a path of three shares. */
+/** A new curve that follows a path on the triangle at constant speed. */
 export function fromPath(path, corners, nClasses) {
   const lengths = [0];
   for (let i = 1; i < path.length; i++) {
@@ -101,7 +105,7 @@ export function fromPath(path, corners, nClasses) {
   return simplified(frames.filter((frame, i) => !i || frame.time > frames[i - 1].time));
 }
 
-/** The corners of the line that is drawn: steps get a second point, and the last prior holds. */
+/** The vertices of the line to draw. A step needs two, and the last prior is extended to time 1. */
 export function outline(frames) {
   return frames.flatMap((frame, i) => {
     const holds = frame.way === "step" || i === frames.length - 1;

@@ -1,10 +1,11 @@
-// The editor's tools and gestures. Python owns the curve: edits wait in an outbox until it has
-// acknowledged them, and its curve is adopted only when the outbox is empty and no pointer is down.
+// The shift editor: connects the toolbar and the pointer to the curve. Python owns the curve, but a
+// late reply must not erase newer drawing. So Python's curve replaces the one on screen only when
+// every edit has been acknowledged and no pointer is down.
 
 import { component, listenWhileShown } from "../common/component.js";
 import { element } from "../common/dom.js";
 import { CURSOR_EVENT } from "../common/events.js";
-import { count, percent, shorten } from "../common/format.js";
+import { formatCount, percent, shorten } from "../common/format.js";
 import { legendKey } from "../common/legend.js";
 import { clamp } from "../common/numbers.js";
 import { frameAt, toDocument, toFrames, TRIANGLE_SHARE } from "./curve.js";
@@ -15,7 +16,7 @@ import { Timeline } from "./timeline.js";
 import { Triangle } from "./triangle.js";
 
 const HINTS = {
-  draw: (name) => `Draw the share of ${name} on the chart. The other classes rescale.`,
+  draw: (name) => `Draw the share of ${name} on the chart. The other classes keep their proportions.`,
   keyframes: () => "Drag a point. Click elsewhere to add one; double-click a point to remove it.",
   triangle: (_, nClasses) =>
     `Draw a path on the triangle.${nClasses > 3 ? ` The three classes share ${percent(TRIANGLE_SHARE)} of the mix.` : ""}`,
@@ -94,7 +95,7 @@ class Editor {
     };
   }
 
-  /** `begin` returns a function from each later pointer event to the curve so far, or nothing. */
+  /** Follow drags on `svg`. `begin` starts a gesture (see gestures.js), or returns nothing to ignore the drag. */
   wireSurface(svg, begin) {
     svg.onpointerdown = (event) => {
       const follow = event.button === 0 && !this.gesture && begin(event);
@@ -137,7 +138,7 @@ class Editor {
     this.timeline.svg.style.cursor = onKeyframe ? "grab" : "";
     const at = this.timeline.locate(event);
     const share = frameAt(this.frames, at.time).prior[memory.selected];
-    const round = count((at.time * this.data.nRounds) / this.repeat);
+    const round = formatCount((at.time * this.data.nRounds) / this.repeat);
     this.timeline.showReadout(`${shorten(this.data.names[memory.selected], 20)} ${percent(share)} at round ${round}`, at);
   }
 
@@ -155,7 +156,7 @@ class Editor {
     const rest = data.names.filter((_, k) => !(k in colours));
     if (rest.length) keys.push({ label: rest.length > 1 ? `${rest.length} other classes` : rest[0], colour: data.grey });
     this.find(".legend").replaceChildren(element("b", {}, "True class mix q"), ...keys.map((key) => legendKey(key)));
-    const repeats = this.repeat > 1 ? `This pattern runs ${count(this.repeat)} times. ` : "";
+    const repeats = this.repeat > 1 ? `This pattern runs ${formatCount(this.repeat)} times. ` : "";
     this.find(".hint").textContent = repeats + HINTS[memory.tool](data.names[memory.selected], data.names.length);
   }
 
@@ -167,7 +168,7 @@ class Editor {
       const { tool, way, action } = button.dataset;
       if (tool) button.setAttribute("aria-pressed", tool === memory.tool);
       if (way) button.setAttribute("aria-pressed", ways.every((each) => each === way));
-      // An edit on its way will make undo and reset possible by the time that they arrive.
+      // While an edit is pending, `data.can` is out of date, so the buttons stay enabled.
       if (action) button.disabled = !data.can[action] && this.outbox.isEmpty;
     }
     this.find("button[data-tool=triangle]").disabled = data.names.length < 3;

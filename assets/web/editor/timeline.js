@@ -1,7 +1,7 @@
-// The shares over time: painting them, and turning pointer positions into times and shares.
+// The chart of each class's share over time. It also converts pointer positions to times and shares.
 
 import { element, rem } from "../common/dom.js";
-import { percent, roundLabel } from "../common/format.js";
+import { abbreviate, percent } from "../common/format.js";
 import { clamp, ticks } from "../common/numbers.js";
 import { outline } from "./curve.js";
 
@@ -75,7 +75,7 @@ export class Timeline {
     }
     for (const round of ticks(0, nRounds, Math.min((right - left) / (4.5 * rem()), nRounds)).values) {
       const place = { x: this.x(round / nRounds), y: bottom + rem(), "text-anchor": "middle" };
-      nodes.push(element("text", place, round ? roundLabel(round) : "round 0"));
+      nodes.push(element("text", place, round ? abbreviate(round) : "round 0"));
     }
     return nodes;
   }

@@ -1,4 +1,4 @@
-// The path of three classes on their triangle.
+// The chart of three classes' mix, as a path on a triangle.
 
 import { element, rem } from "../common/dom.js";
 import { shorten } from "../common/format.js";

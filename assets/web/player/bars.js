@@ -5,6 +5,7 @@ import { legendKey } from "../common/legend.js";
 import { clamp, ticks } from "../common/numbers.js";
 import { WeightsCard } from "./weights.js";
 
+/** Split a name into two lines, at the space or slash nearest to its middle. */
 function breakOnce(name) {
   const offCentre = (place) => Math.abs(2 * place - name.length - 1);
   const [place] = [...name.matchAll(/[ /]/g)].map(({ index }) => index + 1).sort((a, b) => offCentre(a) - offCentre(b));
@@ -19,7 +20,7 @@ export class BarsCard extends WeightsCard {
 
   load(race) {
     super.load(race);
-    const which = race.nClasses > race.classes.length ? `${race.classes.length} main classes` : "Every class";
+    const which = race.nClasses > race.classes.length ? `${race.classes.length} main classes` : "All classes";
     this.name(`${this.entries[0].label} and weights p`, `${which}, at the cursor`);
     this.legend.replaceChildren(...this.entries.map((entry) => legendKey(entry)));
     this.top = Math.min(1.3 * Math.max(...this.entries[0].shares), 1);
@@ -33,7 +34,6 @@ export class BarsCard extends WeightsCard {
     const left = 2.1 * theme.rem;
     const slot = (this.width - left) / classes.length;
     const room = Math.floor(slot / (0.38 * theme.rem));
-    // A name that is too long breaks once, at the space or slash nearest to its middle.
     const lines = classes.map((name) => (name.length > room ? breakOnce(name) : [name]));
     const bottom = this.height - (0.45 + 0.8 * Math.max(...lines.map((each) => each.length))) * theme.rem;
     const y = (share) => bottom - (share / top) * (bottom - 6);

@@ -70,7 +70,7 @@ export class Card {
     this.context.fill();
   }
 
-  /** Show a table of values beside a position on the canvas; without a heading, hide it. */
+  /** Show a tooltip beside position `x` on the canvas. Called without a heading, it hides the tooltip. */
   showTooltip(x, heading, rows) {
     this.tooltip?.remove();
     if (!heading) return;

@@ -1,8 +1,8 @@
 // A panel of curves over the rounds, drawn up to the cursor.
 
-import { count, percent, roundLabel } from "../common/format.js";
+import { abbreviate, formatCount, percent } from "../common/format.js";
 import { legendKey } from "../common/legend.js";
-import { between, clamp, ticks } from "../common/numbers.js";
+import { clamp, interpolate, ticks } from "../common/numbers.js";
 import { Card } from "./card.js";
 import { lastKnown, unpack } from "./series.js";
 
@@ -31,12 +31,12 @@ export class LinesCard extends Card {
   format(value) {
     if (Number.isNaN(value)) return "…";
     if (this.isShare) return percent(value, 2);
-    if (this.isCount) return Math.abs(value) < 100 ? (Math.abs(value) < 0.05 ? 0 : value).toFixed(1) : Math.abs(value) < 1e9 ? count(value) : value.toExponential(1);
+    if (this.isCount) return Math.abs(value) < 100 ? (Math.abs(value) < 0.05 ? 0 : value).toFixed(1) : Math.abs(value) < 1e9 ? formatCount(value) : value.toExponential(1);
     const digits = Math.abs(value) < 1 ? 4 : Math.abs(value) < 10 ? 2 : 1;
     return (Math.abs(value) < 5e-5 ? 0 : value).toFixed(digits);
   }
 
-  /** Write the values at the cursor. Done for all cards before any paints, so layout runs once. */
+  /** Write the cursor's values into the legend. All cards do this before any is painted, so layout runs once. */
   caption(cursor) {
     this.named.forEach((line, i) => (this.readouts[i].textContent = this.format(line.values[Math.floor(cursor)])));
   }
@@ -54,11 +54,11 @@ export class LinesCard extends Card {
     for (const value of levels.values) {
       const pen = value === 0 ? { colour: theme.text, opacity: 0.45 } : { colour: theme.grid };
       this.stroke([[left, y(value)], [right, y(value)]], { ...pen, width: 1 });
-      this.text(this.isShare ? percent(value, digits) : levels.step >= 500 ? roundLabel(value) : value.toFixed(digits), left - 6, y(value), "right");
+      this.text(this.isShare ? percent(value, digits) : levels.step >= 500 ? abbreviate(value) : value.toFixed(digits), left - 6, y(value), "right");
     }
     const rounds = ticks(0, marks.at(-1), (right - left) / (3.2 * theme.rem)).values;
     let taken = -Infinity;
-    for (const [round, label] of this.dates?.ticks ?? rounds.map((t) => [t, t ? roundLabel(t) : "round 0"])) {
+    for (const [round, label] of this.dates?.ticks ?? rounds.map((t) => [t, t ? abbreviate(t) : "round 0"])) {
       const half = context.measureText(label).width / 2;
       if (this.dates && (x(round) - half < taken || x(round) + half > this.width)) continue;
       taken = x(round) + half + 0.6 * theme.rem;
@@ -69,7 +69,7 @@ export class LinesCard extends Card {
     const points = (values, until) => {
       const whole = Math.floor(until);
       const drawn = Array.from({ length: whole + 1 }, (_, i) => [x(marks[i]), y(values[i])]);
-      if (until > whole) drawn.push(between(drawn[whole], [x(marks[whole + 1]), y(values[whole + 1])], until - whole));
+      if (until > whole) drawn.push(interpolate(drawn[whole], [x(marks[whole + 1]), y(values[whole + 1])], until - whole));
       return drawn;
     };
     context.save();
@@ -92,6 +92,6 @@ export class LinesCard extends Card {
     const index = clamp(Math.round(((this.pointerX - left) / (right - left)) * marks.length) - 1, 0, Math.floor(cursor));
     this.stroke([[x(marks[index]), top], [x(marks[index]), bottom]], { colour: theme.text, width: 1, opacity: 0.5 });
     const rows = this.named.map((line) => legendKey(line, this.format(line.values[index])));
-    this.showTooltip(x(marks[index]), this.dates?.labels[index] ?? `Round ${count(marks[index])}`, rows);
+    this.showTooltip(x(marks[index]), this.dates?.labels[index] ?? `Round ${formatCount(marks[index])}`, rows);
   }
 }

@@ -1,11 +1,11 @@
-// The plane's decision regions at the cursor, faded by the chance of playing at random there.
+// Gaptron's decision regions in the plane at the cursor. The likelier a random guess, the greyer a point.
 
 import { Card } from "./card.js";
 import { unpack } from "./series.js";
 
 const PLANE_PIXELS = 140;
 
-/** Gaptron's gap map, from the scores of one place. */
+/** Gaptron's gap map a at one point, given the classes' scores there and the two highest of them. */
 function gapMap(loss, scores, best, second) {
   if (loss === "HINGE") return best - second > 1 / scores.length ? 0 : 1 - (best - second);
   if (loss === "SMOOTH_HINGE") return (1 - Math.min(1, best - second)) ** 2;
@@ -16,7 +16,7 @@ function gapMap(loss, scores, best, second) {
 export class PlaneCard extends Card {
   constructor() {
     super("plane");
-    this.name("Where it plays what", "Colour: its top class. Grey: it guesses at random. Dots: the true classes");
+    this.name("Decision regions", "Colour: Gaptron's top class. Grey: random guesses. Dots: the true classes");
     this.raster = new OffscreenCanvas(PLANE_PIXELS, PLANE_PIXELS).getContext("2d");
     this.image = new ImageData(PLANE_PIXELS, PLANE_PIXELS);
   }

@@ -1,9 +1,10 @@
-// Playback. The cursor is an index into the marks; Python computes, and is not asked while it moves.
+// Plays back a race that Python has computed, without calling the server. The marks are the rounds at
+// which results were recorded. The cursor is an index into them, and is fractional during playback.
 
 import { component, listenWhileShown } from "../common/component.js";
 import { rem } from "../common/dom.js";
 import { CURSOR_EVENT } from "../common/events.js";
-import { count } from "../common/format.js";
+import { formatCount } from "../common/format.js";
 import { clamp } from "../common/numbers.js";
 import { BarsCard } from "./bars.js";
 import { LinesCard } from "./lines.js";
@@ -112,7 +113,7 @@ class Player {
       const advance = skip ? last : (last * (now - (this.then ?? now))) / 1000 / seconds;
       [this.cursor, this.then] = [Math.min(this.cursor + advance, this.computed), now];
       if (this.cursor >= last) this.mode = "paused";
-      // At the end of what is computed it rests, and the next update wakes it.
+      // Playback waits at the last computed mark, and continues with the next update.
       if (this.cursor < this.computed) this.repaint();
       else this.then = undefined;
     }
@@ -132,12 +133,12 @@ class Player {
     };
     const [round, total] = [this.marks[Math.floor(this.cursor)], this.marks.at(-1)];
     const date = this.dates ? `${this.dates.labels[Math.floor(this.cursor)]} · ` : "";
-    const label = `${date}Round ${count(round)} of ${count(total)}`;
+    const label = `${date}Round ${formatCount(round)} of ${formatCount(total)}`;
     const playing = this.mode !== "paused";
     Object.assign(this.root.dataset, { round, playing });
     this.find(".play").setAttribute("aria-label", playing ? "Pause" : "Play");
     this.find(".round").textContent = label;
-    this.find(".round").style.minWidth = `${2 * count(total).length + 7.5 + 0.85 * date.length}ch`;
+    this.find(".round").style.minWidth = `${2 * formatCount(total).length + 7.5 + 0.85 * date.length}ch`;
     this.find(".scrub").value = Math.floor(this.cursor);
     this.find(".scrub").setAttribute("aria-valuetext", label);
     if (this.data.fillScreen) {
@@ -146,7 +147,7 @@ class Player {
       this.root.style.setProperty("--room", `${Math.floor(innerHeight - top - theme.rem / 2)}px`);
     }
     for (const card of this.cards.values()) card.caption(this.cursor);
-    // A card that is out of sight can wait for the last frame.
+    // During playback, cards that are off screen are painted only in the last frame.
     const due = [...this.cards.values()].filter((card) => !this.frame || card.inSight());
     for (const card of due) card.paint(this.cursor, theme, this.close);
     window.dispatchEvent(new CustomEvent(CURSOR_EVENT, { detail: round < total ? (round - 1) / total : 1 }));

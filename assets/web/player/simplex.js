@@ -12,7 +12,7 @@ export class SimplexCard extends WeightsCard {
   load(race) {
     super.load(race);
     this.corners = race.corners;
-    this.name("Their paths", `${race.nClasses > 3 ? "3 main classes" : "On the simplex"}; the mix is the ring`);
+    this.name("Paths on the simplex", `${race.nClasses > 3 ? "3 main classes. " : ""}The ring is the true mix`);
   }
 
   paint(cursor, theme) {
