@@ -4,8 +4,6 @@ from collections.abc import Iterable, Sequence
 from numbers import Integral, Real
 from typing import SupportsInt
 
-TRAIN_EXTRA = 'Install the extra `train`: in a clone of labelshift, pip install ".[train]".'
-
 
 class InputError(ValueError):
     """A file or a setting cannot be used. The message names the cause and the remedy."""

@@ -1,6 +1,7 @@
 import hashlib
 import json
 import socket
+import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +12,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import labelshift as ls
-from labelshift.data import download
+from labelshift.data import download, fetching
 from labelshift.data.download import Remote
 from labelshift.data.fetching import fetch
 from labelshift.data.published import PUBLISHED
@@ -51,8 +52,6 @@ def files_in(home):
 def test_published_predictions_are_fetched_and_raced(
     bundle_id, over_http, test_data, cli, monkeypatch
 ):
-    if PUBLISHED[bundle_id].needs_torch:
-        pytest.importorskip("torch", reason="the extra `train` is not installed")
     with hosts.serve(test_data / "mirror") as address:
         monkeypatch.setenv("LABELSHIFT_MIRROR", address if over_http else str(test_data / "mirror"))
         status, out, err = cli("fetch", bundle_id, "--json")
@@ -67,15 +66,21 @@ def test_published_predictions_are_fetched_and_raced(
     assert errors["oracle"] < errors["base"]
 
 
-def test_the_papers_files_give_the_authors_logits(test_data, cifar, monkeypatch):
-    pytest.importorskip("torch", reason="the extra `train` is not installed")
+def test_the_papers_files_give_the_authors_logits_without_torch(test_data, cifar, monkeypatch):
     monkeypatch.setenv("LABELSHIFT_MIRROR", (test_data / "mirror").resolve().as_uri())
-    fetched = ls.load_bundle(fetch("cifar10/resnet18"))
+    program = (
+        "import sys; sys.modules['torch'] = None;"
+        "from labelshift.cli import main; main(['fetch', 'cifar10/resnet18'])"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)
+    fetched = ls.load_bundle("cifar10/resnet18")
     for name in ("val_logits", "val_labels", "test_logits", "test_labels", "train_prior"):
         assert_allclose(getattr(fetched, name), getattr(cifar, name), atol=1e-6)
 
 
-def test_tensor_labels_pinned_by_git_blob_id_are_read_in_order(mirror, monkeypatch):
+@pytest.mark.train
+@pytest.mark.parametrize("is_zip", [False, True])
+def test_tensor_labels_pinned_by_git_blob_id_are_read_in_order(is_zip, mirror, monkeypatch):
     torch = pytest.importorskip("torch", reason="the extra `train` is not installed")
     made = {name: torch.tensor(array) for name, array in samples.arrays(n_classes=23).items()}
     contents = (
@@ -88,7 +93,7 @@ def test_tensor_labels_pinned_by_git_blob_id_are_read_in_order(mirror, monkeypat
     )
     files = []
     for name, content in zip(("val.pt", "test.pt"), contents, strict=True):
-        torch.save(content, mirror / name)
+        torch.save(content, mirror / name, _use_new_zipfile_serialization=is_zip)
         data = (mirror / name).read_bytes()
         digest = hashlib.sha1(f"blob {len(data)}\0".encode() + data).hexdigest()
         files.append(Remote(f"https://host.invalid/{name}", len(data), f"git:{digest}"))
@@ -204,7 +209,13 @@ def test_an_interrupted_download_and_several_at_once(mirror, home, monkeypatch):
     assert shares[-1] == 1
 
 
-def test_without_torch_the_papers_files_name_the_extra(monkeypatch):
-    monkeypatch.setitem(sys.modules, "torch", None)
-    with pytest.raises(ls.InputError, match=r"\[train\]"):
-        fetch("cifar10/resnet18")
+@pytest.mark.parametrize("bundle_id", ["cifar10/resnet18", "arxiv/logistic"])
+def test_a_torch_file_with_a_wrong_hash_is_never_opened(bundle_id, mirror, home, monkeypatch):
+    for remote in PUBLISHED[bundle_id].files:
+        path = mirror / remote.url.split("/", 3)[3]
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(b"PK changed")
+    monkeypatch.setattr(fetching, "read_torch_file", lambda path: pytest.fail(f"opened {path}"))
+    with pytest.raises(ls.InputError, match=r"_cal\.pt .* expected hash"):
+        fetch(bundle_id)
+    assert not files_in(home)

@@ -104,6 +104,7 @@ def small_networks(monkeypatch):
     return networks
 
 
+@pytest.mark.train
 def test_resumed_training_ends_where_unbroken_training_does(small_networks, cifar_archive, home):
     def interrupt(share, stage):
         if share > 0.4:
@@ -121,11 +122,13 @@ def test_resumed_training_ends_where_unbroken_training_does(small_networks, cifa
     assert not list((home / "checkpoints").iterdir())
 
 
+@pytest.mark.train
 def test_the_papers_rate_drops_after_75_and_113_of_150_epochs(small_networks):
     rates = [small_networks.paper_rate(epoch, 150) for epoch in range(150)]
     assert_allclose(rates, [1] * 75 + [0.1] * 38 + [0.01] * 37)
 
 
+@pytest.mark.train
 def test_the_official_download_is_verified_kept_and_built(
     small_networks, cifar_archive, monkeypatch
 ):

@@ -67,6 +67,7 @@ def test_a_built_bundle_gets_a_local_id(cli, idx_folder):
     assert str(idx_folder) not in json.dumps(bundle.provenance)
 
 
+@pytest.mark.train
 def test_letter_rows_never_overlap_and_trees_learn_them(tmp_path):
     rdata = pytest.importorskip("rdata", reason=NO_EXTRA)
     labels = np.arange(26 * 50) % 26
@@ -99,6 +100,7 @@ def test_without_torch_the_message_names_the_extra(idx_folder, monkeypatch):
         build("fashion-mnist", "resnet18", source=idx_folder)
 
 
+@pytest.mark.train
 @pytest.mark.parametrize(("depth", "n_parameters"), [(18, 11_689_512), (50, 25_557_032)])
 def test_the_resnets_have_the_published_sizes(depth, n_parameters):
     torch = pytest.importorskip("torch", reason=NO_EXTRA)
@@ -109,6 +111,7 @@ def test_the_resnets_have_the_published_sizes(depth, n_parameters):
     assert network(torch.zeros(1, 3, 32, 32)).shape == (1, 1000)
 
 
+@pytest.mark.train
 def test_a_resnet_learns_from_its_initial_weights(idx_folder, monkeypatch):
     torch = pytest.importorskip("torch", reason=NO_EXTRA)
     from safetensors.torch import save_file
@@ -132,6 +135,7 @@ def test_a_resnet_learns_from_its_initial_weights(idx_folder, monkeypatch):
     assert shares[-1] == 1
 
 
+@pytest.mark.train
 def test_the_surrogate_gradient_matches_autograd():
     torch = pytest.importorskip("torch", reason=NO_EXTRA)
     made, mix = samples.arrays(unbalanced=True), np.array([1.2, -0.3, 0.1, 0.0])

@@ -1,6 +1,5 @@
 """From published predictions to a bundle in the user's folder."""
 
-import importlib.util
 import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -17,7 +16,8 @@ from labelshift.data.download import download
 from labelshift.data.files import check_writable
 from labelshift.data.published import PUBLISHED, Published
 from labelshift.data.splitting import held_out
-from labelshift.errors import TRAIN_EXTRA, InputError
+from labelshift.data.torch_file import read_torch_file
+from labelshift.errors import InputError
 
 # Half the step in which the text file rounds its probabilities.
 _LEAST_PROBABILITY = 5e-9
@@ -33,22 +33,16 @@ def fetch(bundle_id: str, progress: Callable[[float], None] = lambda share: None
     with suppress(InputError):
         read_bundle(path, bundle_id)
         return path
-    check_readable(entry)
     check_writable(path)
     with tempfile.TemporaryDirectory(prefix="labelshift-") as folder:
         files = _download_all(entry, Path(folder), progress)
-        arrays, split = _read_torch(files) if entry.needs_torch else _halve(*_read_pool(files))
+        is_split = files[0].suffix == ".pt"
+        arrays, split = _read_split(files) if is_split else _halve(*_read_pool(files))
     origins = {file.url: file.digest for file in entry.files}
     provenance = entry.provenance | {"split": split, "files": origins}
     bundle = make_bundle(bundle_id, class_names=entry.class_names, provenance=provenance, **arrays)
     write_bundle(bundle, path)
     return path
-
-
-def check_readable(entry: Published) -> None:
-    """Refuse, before any download, files that this installation could not open."""
-    if entry.needs_torch and importlib.util.find_spec("torch") is None:
-        raise InputError(f"These predictions are stored in torch's format. {TRAIN_EXTRA}")
 
 
 def _download_all(entry: Published, folder: Path, progress: Callable[[float], None]) -> list[Path]:
@@ -82,22 +76,14 @@ def _halve(logits: Floats, labels: Ints) -> tuple[dict[str, Any], str]:
     return arrays, "The published rows, each class cut in halves at random with a fixed seed."
 
 
-def _read_torch(files: Sequence[Path]) -> tuple[dict[str, Any], str]:
-    """torch's restricted loader builds tensors and plain NumPy arrays, and nothing else."""
-    import torch
-
-    allowed: list[Any] = [np.ndarray, np.dtype, *(type(np.dtype(code)) for code in "?ilqfd")]
-    # NumPy has since renamed the module that the files name.
-    allowed.append((np.empty(0).__reduce__()[0], "numpy.core.multiarray._reconstruct"))
-    # For good, since the end of a `safe_globals` block would take them from another thread too.
-    torch.serialization.add_safe_globals(allowed)
-    val, test = (torch.load(file, map_location="cpu", weights_only=True) for file in files)
-    stored = {
+def _read_split(files: Sequence[Path]) -> tuple[dict[str, Any], str]:
+    """The validation file and the test file of Wu et al."""
+    val, test = map(read_torch_file, files)
+    arrays = {
         "val_logits": val["val_preds"],
         "val_labels": val["val_y"],
         "test_logits": test["test_preds"],
         "test_labels": test["y"],
         "train_prior": test["p_train"],
     }
-    arrays = {name: torch.as_tensor(value).detach().numpy() for name, value in stored.items()}
     return arrays, "The authors' own validation and test rows."

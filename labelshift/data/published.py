@@ -42,11 +42,6 @@ class Published:
         )
 
     @property
-    def needs_torch(self) -> bool:
-        """Whether the files are torch's."""
-        return self.files[0].name.endswith(".pt")
-
-    @property
     def provenance(self) -> dict[str, str]:
         """What is known before the download."""
         return {

@@ -15,7 +15,7 @@ from labelshift.data.bundle_file import write_bundle
 from labelshift.data.catalog import check_not_reserved, home_path
 from labelshift.data.download import Remote, download
 from labelshift.data.files import check_apart, check_writable
-from labelshift.errors import TRAIN_EXTRA, InputError, name_classes, whole_number
+from labelshift.errors import InputError, name_classes, whole_number
 from labelshift.training import arxiv, cifar10, fashion_mnist, flights, gaussians, letter, svhn
 from labelshift.training.dataset import Dataset, Predictions, Progress
 from labelshift.training.recipes import RECIPES, Recipe
@@ -72,7 +72,7 @@ def build(
     except ModuleNotFoundError as error:
         raise InputError(
             f"Building {dataset_name} with {model_name} needs the package {error.name}. "
-            f"{TRAIN_EXTRA}"
+            'Install the extra `train`: in a clone of labelshift, pip install ".[train]".'
         ) from error
     counts = np.bincount(dataset.train.labels)
     flags = f" --recipe {chosen.name}" * (model_name in _RESNETS) + f" --epochs {epochs}" * bool(

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from labelshift.data.fetching import check_readable, fetch
+from labelshift.data.fetching import fetch
 from labelshift.data.published import PUBLISHED
 from labelshift.errors import InputError
 from labelshift.ui import state
@@ -20,17 +20,11 @@ def show_download(bundle_id: str) -> None:
             f"These predictions, for {len(entry.class_names)} classes, are published by others, so "
             "they do not ship with labelshift. One download makes them work on every page."
         )
-        problem = ""
-        try:
-            check_readable(entry)
-        except InputError as error:
-            problem = str(error)
         with st.container(horizontal=True):
             is_wanted = st.button(
                 f"Download {entry.size}",
                 icon=":material/download:",
                 type="primary",
-                disabled=bool(problem),
             )
             st.button(
                 f"Back to {literal(bundle_title(visit.experiment.bundle_id))}",
@@ -50,10 +44,8 @@ def show_download(bundle_id: str) -> None:
             fetch(bundle_id, _Bar(status))
             st.rerun()
         except InputError as error:
-            problem = str(error)
-    if problem:
-        with status:
-            show_error(problem)
+            with status:
+                show_error(error)
 
 
 class _Bar:
