@@ -1,12 +1,49 @@
-"""The one exception that bad input raises, and the wording that its messages share."""
+"""The exception that bad input raises, and the wording that its messages share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from enum import Enum, auto
 from numbers import Integral, Real
-from typing import SupportsInt
+from typing import NamedTuple, SupportsInt
+
+
+class Remedy(Enum):
+    """A way to correct how a table is read: a flag, a control or an argument, by front end."""
+
+    NAME_LABEL = auto()
+    NAME_SCORES = auto()
+    NAME_POSITIVE = auto()
+    NAME_TIME = auto()
+    ORDER_DATES = auto()
+    READ_AS_LOGITS = auto()
+    SKIP_ROWS = auto()
+
+
+class Problem(NamedTuple):
+    """The content of an error or a warning.
+
+    `cause` says what is wrong, with any advice that holds in every front end. It may quote the
+    user's text, so it is never rewritten.
+    """
+
+    cause: str
+    remedies: tuple[Remedy, ...] = ()
+
+    def worded(self, wording: Mapping[Remedy, str]) -> str:
+        """The cause, followed by a front end's sentence for each remedy that it offers.
+
+        >>> problem = Problem("Row 3 is empty.", (Remedy.SKIP_ROWS,))
+        >>> problem.worded({Remedy.SKIP_ROWS: "Use --skip."}), problem.worded({})
+        ('Row 3 is empty. Use --skip.', 'Row 3 is empty.')
+        """
+        return " ".join([self.cause, *(wording[each] for each in self.remedies if each in wording)])
 
 
 class InputError(ValueError):
-    """A file or a setting cannot be used. The message names the cause and the remedy."""
+    """A file or a setting cannot be used. The message says why, and what to do about it."""
+
+    def __init__(self, cause: str, *remedies: Remedy) -> None:
+        super().__init__(cause)
+        self.problem = Problem(cause, remedies)
 
 
 def name_classes(class_names: Sequence[str], classes: Iterable[SupportsInt]) -> str:

@@ -15,7 +15,7 @@ from labelshift.ui.log_view import show_analysis
 from labelshift.ui.own_model import show_adoption
 from labelshift.ui.sharing import own_job
 from labelshift.ui.text import literal, show_error
-from labelshift.ui.uploads import on_page, show_reading, show_uploader
+from labelshift.ui.uploads import REMEDIES, show_reading, show_uploader
 
 with st.sidebar:
     learners = [name for name in LEARNERS if find_learner(name).is_label_free and name != "base"]
@@ -87,7 +87,7 @@ if first.name or second.name:
     if isinstance(validation, Reading):
         show_adoption(validation, log if isinstance(log, Reading) else None)
         for warning in () if isinstance(log, Reading) else validation.warnings:
-            st.warning(literal(on_page(warning)))
+            st.warning(literal(warning.worded(REMEDIES)))
     if not first.name:
         st.info("Now add the validation table. It shows how the model treats each class.")
     elif not second.name and not problems:
@@ -126,7 +126,7 @@ if isinstance(validation, Reading) and isinstance(log, Reading):
         "log-job", wanted, lambda: steps_of(lambda: analyse(*wanted)), private=bool(first.name)
     )
     if job.error:
-        show_error(on_page(job.error))
+        show_error(job.error)
     elif job.finished and job.result:
         show_analysis(job.result, job.id, about and f"An example. {about}")
     else:

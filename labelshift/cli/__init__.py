@@ -41,7 +41,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         click.echo(f"Error: {error.format_message()} See `{command} --help`.", err=True)
         sys.exit(2)
     except InputError as error:
-        click.echo(f"Error: {error}", err=True)
+        click.echo(f"Error: {error.problem.worded(user_data.REMEDIES)}", err=True)
         sys.exit(2)
     except click.Abort:
         click.echo("Stopped.", err=True)

@@ -13,9 +13,18 @@ from labelshift.core.calibration import METHODS
 from labelshift.data.bundle_file import write_bundle
 from labelshift.data.catalog import check_not_reserved
 from labelshift.data.files import check_apart, check_writable, replace_whole
-from labelshift.errors import InputError
+from labelshift.errors import InputError, Remedy
 from labelshift.tables.hints import DATE_ORDERS, KINDS, PERIOD_UNITS, Hints
 
+REMEDIES = {
+    Remedy.NAME_LABEL: "Name the column of true classes with --label.",
+    Remedy.NAME_SCORES: "If need be, name the score columns with --scores.",
+    Remedy.NAME_POSITIVE: "If so, name that class with --positive.",
+    Remedy.NAME_TIME: "Name the column of times with --time.",
+    Remedy.ORDER_DATES: "Give the order of dates: --dates day-first, or --dates month-first.",
+    Remedy.READ_AS_LOGITS: "If the scores are logits, say so with --kind logits.",
+    Remedy.SKIP_ROWS: "To leave out such rows, use --skip-bad-rows.",
+}
 _PATH = click.Path(path_type=Path)
 
 
@@ -80,10 +89,8 @@ def import_command(
         readings.append(read_log(read_file(test, "test"), hints, readings[0], needs_labels=True))
     bundle = bundle_of(out.stem, *readings)
     write_bundle(bundle, out)
-    warnings = [
-        *(text for reading in readings for text in reading.warnings),
-        *bundle_warnings(bundle),
-    ]
+    warnings = [problem.worded(REMEDIES) for each in readings for problem in each.warnings]
+    warnings += bundle_warnings(bundle)
     _warn(warnings)
     sizes = len(bundle.val_labels), len(bundle.test_labels)
     summaries = [reading.summary() for reading in readings]
@@ -156,9 +163,9 @@ def adapt_command(
             file, n_written = outputs.enter_context(replace_whole(out)), 0
             for n_rows in write_chunks(analysis.corrected_chunks(), file, out.suffix):
                 progress((n_written := n_written + n_rows) / len(logged.kept))
-    _warn(findings.warnings(analysis))
+    _warn(findings.warnings(analysis, REMEDIES))
     if as_json:
-        print_json(findings.report(analysis))
+        print_json(findings.report(analysis, REMEDIES))
         return
     click.echo(f"{known.summary()}\n{logged.summary()}\n")
     for table in (

@@ -1,11 +1,12 @@
 """An analysis in plain words, in tables and as JSON. The words are text, never markup."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from labelshift.errors import name_classes
+from labelshift.errors import Remedy, name_classes
 from labelshift.learners.roster import find_learner
 from labelshift.monitor.analysis import LEAST_SAVING, Analysis, Stretch
 
@@ -146,9 +147,13 @@ def measured_sentence(analysis: Analysis) -> str:
     )
 
 
-def warnings(analysis: Analysis) -> list[str]:
-    """What the readers noticed, and the classes that the model or the rows leave in doubt."""
-    found, names = [*analysis.validation.warnings, *analysis.log.warnings], analysis.classes
+def warnings(analysis: Analysis, wording: Mapping[Remedy, str] | None = None) -> list[str]:
+    """The readers' warnings, and warnings about classes whose estimated shares are unreliable.
+
+    `wording` has the front end's sentence for each remedy. A standalone report has none to offer.
+    """
+    problems, names = analysis.validation.warnings + analysis.log.warnings, analysis.classes
+    found = [problem.worded(wording or {}) for problem in problems]
     confusion, counts = analysis.confusion, np.bincount(analysis.validation.labels)
     if len(unpredicted := np.flatnonzero(~confusion.any(axis=0))):
         found.append(
@@ -208,7 +213,7 @@ def liveliest(analysis: Analysis, n_classes: int = 3) -> list[int]:
     return sorted(np.argsort(-np.asarray(gaps), kind="stable")[:n_classes].tolist())
 
 
-def report(analysis: Analysis) -> dict[str, Any]:
+def report(analysis: Analysis, wording: Mapping[Remedy, str]) -> dict[str, Any]:
     """The object that `labelshift adapt --json` prints."""
 
     def figures(stretch: Stretch | None) -> dict[str, Any]:
@@ -240,5 +245,5 @@ def report(analysis: Analysis) -> dict[str, Any]:
         "periods": [{"period": name, **figures(stretch)} for name, stretch in periods],
         "read": [analysis.validation.summary(), analysis.log.summary()],
         "answers": [" ".join((a.question, f"{a.headline}.", a.reason)) for a in answers(analysis)],
-        "warnings": warnings(analysis),
+        "warnings": warnings(analysis, wording),
     }

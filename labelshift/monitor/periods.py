@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from labelshift.arrays import Ints
-from labelshift.errors import InputError
+from labelshift.errors import InputError, Remedy
 from labelshift.tables.hints import PERIOD_UNITS
 
 _CODES = dict(zip(PERIOD_UNITS, "hDWMQY", strict=True))
@@ -39,9 +39,7 @@ def cut_periods(times: NDArray[Any] | None, n_rows: int, unit: str | None) -> Pe
     """From sorted times. By default, the finest unit that gives few periods, with rows in them."""
     if times is None or times.dtype.kind != "M":
         if unit is not None:
-            raise InputError(
-                f"The log has no dates to cut by {unit}. Name their column with --time."
-            )
+            raise InputError(f"The log has no dates to split it by {unit}.", Remedy.NAME_TIME)
         n_blocks = int(np.clip(n_rows // (2 * _USUAL_ROWS), 1, _MOST_BLOCKS))
         edges = np.arange(n_blocks + 1) * n_rows // n_blocks
         names = [f"rows {a + 1:,} to {b:,}" for a, b in pairwise(edges)]

@@ -1,6 +1,5 @@
 """What an adapter fits once, and how it reads the arrays and data frames that it is handed."""
 
-import re
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,7 +12,7 @@ from labelshift.arrays import Floats
 from labelshift.core.calibration import Calibration
 from labelshift.core.classifier import Classifier
 from labelshift.core.evidence import Evidence, unfitted_evidence
-from labelshift.errors import InputError
+from labelshift.errors import InputError, Remedy
 from labelshift.learners.protocol import Knowledge, Resumable
 from labelshift.learners.roster import find_learner
 from labelshift.tables.hints import Hints
@@ -23,6 +22,10 @@ from labelshift.tables.scores import Scale
 from labelshift.tables.table import Table, as_texts, key, named
 
 _LABEL = "(label)"
+_REMEDIES = {
+    Remedy.NAME_SCORES: "If need be, pass only the score columns, and name them with `classes`.",
+    Remedy.NAME_POSITIVE: "If so, pass classes=[negative, positive].",
+}
 
 
 @dataclass(frozen=True)
@@ -166,10 +169,11 @@ def fit_service(
     try:
         reading = read_validation(Table("val_posteriors", frame), hints)
     except InputError as error:
-        raise InputError(_without_flags(str(error))) from error
-    for warning in reading.warnings:
-        if "--label" not in warning:
-            warnings.warn(_without_flags(warning), stacklevel=3)
+        raise InputError(error.problem.worded(_REMEDIES)) from error
+    for problem in reading.warnings:
+        # The labels are an argument of their own here, so no column was mistaken for them.
+        if Remedy.NAME_LABEL not in problem.remedies:
+            warnings.warn(problem.worded(_REMEDIES), stacklevel=3)
     counts, match = np.bincount(reading.labels), reading.match
     classifier = Classifier(
         reading.logits(), reading.labels, counts / counts.sum(), match.classes, calibration
@@ -192,13 +196,6 @@ def fit_service(
         reading.scale,
         classifier.calibration,
         constants,
-    )
-
-
-def _without_flags(message: str) -> str:
-    """A reader's message, without the remedies that only the command line has."""
-    return (
-        " ".join(part for part in re.split(r"(?<=[.?]) ", message) if " --" not in part) or message
     )
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from pandas.tseries.api import guess_datetime_format
 
-from labelshift.errors import InputError
+from labelshift.errors import InputError, Remedy
 from labelshift.tables.table import SAMPLE_ROWS, Table, as_texts, key
 
 _NAMED = re.compile(
@@ -118,7 +118,8 @@ def _is_day_first(texts: pd.Series, order: str | None, place: str) -> bool:
     if order is None and len(possible) == 2 and len(unclear):
         raise InputError(
             f"{place} holds dates such as {texts[unclear[0]]!r}, whose day and month could be "
-            "either way round. Give the order of dates: --dates day-first, or --dates month-first."
+            "either way round.",
+            Remedy.ORDER_DATES,
         )
     return (order or possible[0]) == "day-first"
 

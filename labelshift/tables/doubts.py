@@ -4,9 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from labelshift.errors import InputError
+from labelshift.errors import InputError, Remedy
 from labelshift.tables.columns import best_family
-from labelshift.tables.matching import CHOOSE
 from labelshift.tables.rows import Reading
 from labelshift.tables.table import key, listing
 
@@ -23,23 +22,24 @@ def doubt_scores(reading: Reading) -> None:
     other = best_family(table, unused, reading.classes)
     is_whole = all(label in other and table.is_numeric(other[label]) for label in reading.classes)
     if is_whole and len(reading.match.columns) > 1:
-        reading.warnings.append(
+        reading.warn(
             f"{name} has a second set of columns for the classes, such as "
-            f"{other[reading.classes[0]]!r}. Those like {reading.match.columns[0]!r} were read. "
-            f"{CHOOSE}"
+            f"{other[reading.classes[0]]!r}. Those like {reading.match.columns[0]!r} were read.",
+            Remedy.NAME_SCORES,
         )
     is_one_share = reading.values.shape[1] == 1 and reading.scale.kind == "probabilities"
     if is_one_share and n_rows >= _ENOUGH_ROWS and reading.values.min() >= 0.5:
-        reading.warnings.append(
+        reading.warn(
             f"The score in {name} never falls below 0.5. If it is the confidence in the predicted "
             f"class, the results are wrong: give the probability of {reading.classes[1]!r}."
         )
     known = np.flatnonzero(reading.labels >= 0)[:10_000]
     tops = reading.scale.logits(reading.values[known]).argmax(axis=1)
     if len(known) >= _ENOUGH_ROWS and np.array_equal(tops, reading.labels[known]):
-        reading.warnings.append(
-            f"In {name}, column {reading.label_column!r} always agrees with the top score. If it "
-            "holds predictions, name the true labels with --label."
+        reading.warn(
+            f"In {name}, column {reading.label_column!r} always agrees with the top score, so it "
+            "may hold predictions instead of true labels.",
+            Remedy.NAME_LABEL,
         )
 
 
@@ -55,11 +55,11 @@ def doubt_log(log: Reading, validation: Reading) -> None:
         raise InputError(
             f"{validation.table.name} holds {first.description} in "
             f"{validation.match.columns[0]!r}, but {log.table.name} {second.description} in "
-            f"{log.match.columns[0]!r}. Give both the same model's scores, under the same names. "
-            f"{CHOOSE}"
+            f"{log.match.columns[0]!r}. Give both the same model's scores, under the same names.",
+            Remedy.NAME_SCORES,
         )
     if not log.match.by_name:
-        log.warnings.append(
+        log.warn(
             f"The columns of {log.table.name} could not be matched by name, so "
             f"{listing(list(log.match.columns))} took the place of the validation table's."
         )
@@ -81,28 +81,28 @@ def checked_order(reading: Reading) -> Reading:
     np.add.at(counts, (reading.labels, reading.logits().argmax(axis=1)), 1 / len(reading.labels))
     best = linear_sum_assignment(counts, maximize=True)
     if counts[best].sum() > counts.trace() + _FAR_BETTER:
-        if len(match.columns) == 1:
-            remedy = f"The score seems to be for {match.classes[0]!r}: say so with --positive."
-        else:
-            moved = [
-                f"{match.columns[j]!r} fits {match.labels[k]!r}"
-                for k, j in enumerate(best[1])
-                if j != k
-            ]
-            remedy = f"Name each column after its class: {', '.join(moved[:6])}."
         how = "" if match.by_name else " could not be matched by name, and"
-        reading.warnings.append(
+        cause = (
             f"The columns of {reading.table.name}{how} seem to be in the wrong order. As read, the "
             f"model is right on {counts.trace():.0%} of the rows; a permutation of the columns "
-            f"would make it {counts[best].sum():.0%}. {remedy}"
+            f"would make it {counts[best].sum():.0%}."
         )
+        if len(match.columns) == 1:
+            reading.warn(
+                f"{cause} The score may be for {match.classes[0]!r}.", Remedy.NAME_POSITIVE
+            )
+        else:
+            pairs = [(match.columns[j], match.labels[k]) for k, j in enumerate(best[1]) if j != k]
+            fits = ", ".join(f"{column!r} fits {label!r}" for column, label in pairs[:6])
+            reading.warn(f"{cause} Name each column after its class: {fits}.")
     elif np.mean(np.diag(counts) / counts.sum(axis=1)) < 1 / n_classes + 0.03:
-        reading.warnings.append(
+        reading.warn(
             f"As read, the model in {reading.table.name} is no better than chance. See whether the "
-            f"labels belong to these rows. {CHOOSE}"
+            "labels belong to these rows.",
+            Remedy.NAME_SCORES,
         )
     elif not match.by_name and not match.labels[0].isdecimal():
-        reading.warnings.append(
+        reading.warn(
             f"The columns of {reading.table.name} could not be matched by name, so they were taken "
             f"in the order {listing(list(match.labels))}."
         )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from labelshift.errors import InputError, name_classes
+from labelshift.errors import InputError, Remedy, name_classes
 from labelshift.tables.columns import (
     are_one_pair,
     best_family,
@@ -16,7 +16,6 @@ from labelshift.tables.columns import (
 from labelshift.tables.table import Table, key, listing
 
 _POSITIVE = ("1", "true", "yes", "y", "positive", "pos")
-CHOOSE = "If need be, name the score columns with --scores."
 
 
 @dataclass(frozen=True)
@@ -57,8 +56,8 @@ def match_labels(
     if missing:
         raise InputError(
             f"{table.name} has labels of {_named(missing)}, but no score column for "
-            f"{'it' if len(missing) == 1 else 'them'}. Add that column, or correct the labels. "
-            f"{CHOOSE}"
+            f"{'it' if len(missing) == 1 else 'them'}. Add that column, or correct the labels.",
+            Remedy.NAME_SCORES,
         )
     extra = (
         [c for c in candidates if c not in found.values()]
@@ -139,7 +138,8 @@ def _match_positions(table: Table, columns: list[str], labels: list[str], chosen
     if len(columns) < 2:
         raise InputError(
             f"{table.name} has {len(labels)} different labels, but no score column for each. Give "
-            f"one column a class; bare predictions can be one-hot, with 1 and 0. {CHOOSE}"
+            "one column per class. If you have only predicted classes, write them one-hot.",
+            Remedy.NAME_SCORES,
         )
     if all(label.isdecimal() and len(label) < 6 for label in labels):
         first = int(int(labels[0]) > 0 and int(labels[-1]) >= len(columns))
@@ -156,11 +156,13 @@ def _match_positions(table: Table, columns: list[str], labels: list[str], chosen
     if len(labels) != len(columns):
         raise InputError(
             f"{table.name} has the labels {listing(labels)}, and the numeric columns "
-            f"{listing(columns)}. Name one column after each class. {CHOOSE}"
+            f"{listing(columns)}. Name one column after each class.",
+            Remedy.NAME_SCORES,
         )
     if len(columns) == 2 and not chosen and not are_one_pair(table, *columns):
         raise InputError(
-            f"In {table.name} it is unclear whether {listing(columns)} are scores. {CHOOSE}"
+            f"In {table.name} it is unclear whether {listing(columns)} are scores.",
+            Remedy.NAME_SCORES,
         )
     # Numbered labels take their names from the columns, unless those are numbered too.
     names = [re.sub(r"(?i)^(p|prob|proba|score|logit)s?[_ .]", "", column) for column in columns]
@@ -174,12 +176,14 @@ def _check_no_new_class(table: Table, known: Match, family: dict[str, str]) -> N
     if extra := unlabelled(table, {name: family[name] for name in known.classes}, family):
         raise InputError(
             f"{table.name} has scores in {listing(extra)}, but the validation table has no such "
-            f"class. Add labelled rows of it there. {CHOOSE}"
+            "class. Add labelled rows of that class to the validation table.",
+            Remedy.NAME_SCORES,
         )
 
 
 def _refuse_unlabelled(table: Table, columns: list[str]) -> None:
     raise InputError(
         f"{table.name} has scores in {listing(columns)}, but no row with that label, so the "
-        f"model's behaviour on that class is unknown. Add labelled rows of it. {CHOOSE}"
+        "model's behaviour on that class is unknown. Add labelled rows of it.",
+        Remedy.NAME_SCORES,
     )

@@ -7,7 +7,7 @@ import pandas as pd
 
 from labelshift.arrays import Bools, Floats, Ints
 from labelshift.data.bundle import MAX_CLASSES
-from labelshift.errors import InputError, name_classes
+from labelshift.errors import InputError, Problem, Remedy, name_classes
 from labelshift.tables import matching
 from labelshift.tables.dates import find_time, read_times
 from labelshift.tables.doubts import checked_order, doubt_log, doubt_scores
@@ -32,7 +32,6 @@ _LABEL_NAMES = (
     ),
     *("label", "labels", "y", "target", "targets", "class", "category", "outcome"),
 )
-_SKIP = "Correct it, or skip such rows with --skip-bad-rows."
 
 
 def read_validation(table: Table, hints: Hints) -> Reading:
@@ -40,16 +39,17 @@ def read_validation(table: Table, hints: Hints) -> Reading:
     label = table.find(hints.label) if hints.label else _find_label(table, None)
     if label is None:
         raise InputError(
-            f"{table.name} has no column called label, among {listing(table.columns)}. Name the "
-            "column of true classes with --label."
+            f"{table.name} has no column called label, among {listing(table.columns)}.",
+            Remedy.NAME_LABEL,
         )
     candidates = _candidates(table, hints, label)
     codes, names = _distinct_labels(table, label, candidates)
     if not 2 <= len(names) <= MAX_CLASSES:
         raise InputError(
             f"{table.name} has {len(names):,} different labels in column {label!r}, and 2 to "
-            f"{MAX_CLASSES:,} classes are possible. Add rows of every class, or name another "
-            "column with --label."
+            f"{MAX_CLASSES:,} classes are possible. Add rows of every class, or use another "
+            "column.",
+            Remedy.NAME_LABEL,
         )
     match = matching.match_labels(table, candidates, names, hints.positive, bool(hints.scores))
     labels = np.array([*map(match.labels.index, names), -1])[codes]
@@ -95,7 +95,7 @@ def read_log(
         hints = replace(hints, kind="logits")  # Too few rows to tell by.
     reading = _read(table, hints, match, label, labels, needs_labels)
     if strangers and not needs_labels:
-        reading.warnings.append(
+        reading.warn(
             f"{table.name} has the labels {listing(strangers)}, which are no classes. Those rows "
             "count as unlabelled."
         )
@@ -160,9 +160,8 @@ def _read(
 
     def require(is_sound: Bools, column: str, what: str) -> None:
         if not is_sound.all() and not (hints.skip_bad_rows and (kept & is_sound).any()):
-            raise InputError(
-                f"{table.place(int(is_sound.argmin()), column)}, where {what} belongs. {_SKIP}"
-            )
+            cell = table.describe_cell(int(is_sound.argmin()), column)
+            raise InputError(f"{cell}, where {what} is expected. Correct it.", Remedy.SKIP_ROWS)
         kept[~is_sound] = False
 
     for position, column in enumerate(match.columns):
@@ -175,7 +174,7 @@ def _read(
     scale = recognise(values if kept.all() else values[kept], hints.kind)
     strays = scale.strays(np.nan_to_num(values, copy=False, posinf=0, neginf=0)) & kept
     if strays.any() and not (hints.skip_bad_rows and strays.sum() < 0.05 * kept.sum()):
-        raise InputError(_stray_message(table, values, strays, scale))
+        raise _misfit_error(table, values, strays, scale)
     kept &= ~strays
     rows = slice(None) if kept.all() else kept
     reading = Reading(
@@ -188,34 +187,33 @@ def _read(
         values[rows],
         labels[rows],
         None if times is None else times[rows],
-        list(table.notes),
+        [Problem(note) for note in table.notes],
     )
     if (
         time
         and hints.time is None
         and (rival := find_time(table, [c for c in others if c != time]))
     ):
-        reading.warnings.append(
-            f"{table.name} has times in {time!r} and in {rival!r}. The first was used; choose with "
-            "--time."
+        reading.warn(
+            f"{table.name} has times in {time!r} and in {rival!r}. The first was used.",
+            Remedy.NAME_TIME,
         )
     if reading.n_skipped:
-        reading.warnings.append(
+        reading.warn(
             f"{table.name}: {reading.n_skipped:,} of {len(kept):,} rows were skipped for an empty "
             f"or broken cell, first row {table.frame.index[kept.argmin()]}."
         )
     return reading
 
 
-def _stray_message(table: Table, values: Floats, strays: Bools, scale: Scale) -> str:
-    row, whole = values[strays.argmax()], 100 if scale.kind == "percentages" else 1
+def _misfit_error(table: Table, values: Floats, strays: Bools, scale: Scale) -> InputError:
+    """Describe the first row whose scores are not of the table's kind."""
+    row, total = values[strays.argmax()], 100 if scale.kind == "percentages" else 1
     number = table.frame.index[strays.argmax()]
-    start = f"In {table.name} the scores look like {scale.kind}, but row {number}"
     more = f" (and {strays.sum() - 1:,} more)" * bool(strays.sum() > 1)
-    if row.min() < 0 or row.max() > whole:
-        fault = f"holds {row[np.abs(row - whole / 2).argmax()]:g}. {_SKIP}"
-    else:
-        fault = (
-            f"sums to {row.sum():.4g}, not {whole}. Is a column missing? Give one for every class."
-        )
-    return f"{start}{more} {fault} If they are logits, say so with --kind logits."
+    start = f"In {table.name} the scores look like {scale.kind}, but row {number}{more}"
+    if row.min() < 0 or row.max() > total:
+        cause = f"{start} holds {row[np.abs(row - total / 2).argmax()]:g}. Correct it."
+        return InputError(cause, Remedy.SKIP_ROWS, Remedy.READ_AS_LOGITS)
+    cause = f"{start} sums to {row.sum():.4g}, not {total}. Is a column missing?"
+    return InputError(f"{cause} Give one for every class.", Remedy.READ_AS_LOGITS)

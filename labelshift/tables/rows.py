@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelshift.arrays import Bools, Floats, Ints
+from labelshift.errors import Problem, Remedy
 from labelshift.tables.matching import Match
 from labelshift.tables.scores import Scale
 from labelshift.tables.table import Table, listing
@@ -35,7 +36,7 @@ class Reading:
     values: Floats
     labels: Ints
     times: NDArray[Any] | None
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[Problem] = field(default_factory=list)
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -46,6 +47,10 @@ class Reading:
     def n_skipped(self) -> int:
         """The rows that were left out."""
         return int(np.count_nonzero(~self.kept))
+
+    def warn(self, cause: str, *remedies: Remedy) -> None:
+        """Add a warning about how the table was read."""
+        self.warnings.append(Problem(cause, remedies))
 
     def logits(self, floor: float = 0.0) -> Floats:
         """(n_rows, n_classes). A zero counts as at least this probability."""

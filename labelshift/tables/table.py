@@ -74,7 +74,7 @@ class Table:
         """Whether most of its first cells are numbers."""
         return bool(np.mean(~np.isnan(self.numbers(column, SAMPLE_ROWS))) >= 0.5)
 
-    def place(self, position: int, column: str) -> str:
+    def describe_cell(self, position: int, column: str) -> str:
         """Where a cell is, and what it holds, to begin a message."""
         cell = as_texts(self.frame[column].iloc[position : position + 1]).iloc[0]
         content = f"holds {cell!r:.60}" if cell else "is empty"

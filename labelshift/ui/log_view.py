@@ -18,7 +18,7 @@ from labelshift.plots.style import PLANE_COLOURS
 from labelshift.tables.writing import write_chunks
 from labelshift.ui.charts import show_chart
 from labelshift.ui.text import literal
-from labelshift.ui.uploads import on_page
+from labelshift.ui.uploads import REMEDIES
 
 
 def show_analysis(analysis: Analysis, key: str, about: str) -> None:
@@ -35,8 +35,8 @@ def show_analysis(analysis: Analysis, key: str, about: str) -> None:
             st.markdown(literal(answer.reason))
     if measured := findings.measured_sentence(analysis):
         st.markdown(measured)
-    for warning in findings.warnings(analysis):
-        st.warning(literal(on_page(warning)))
+    for warning in findings.warnings(analysis, REMEDIES):
+        st.warning(literal(warning))
     _show_downloads(analysis, about)
     whole, by_period = st.columns(2)
     with whole.container(border=True, height="stretch"):

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from labelshift.errors import InputError
+from labelshift.errors import InputError, Remedy
 from labelshift.tables.files import FORMATS, read_bytes
 from labelshift.tables.hints import DATE_ORDERS, KINDS, Hints
 from labelshift.tables.reading import read_log, read_validation
@@ -19,15 +19,14 @@ MAX_UPLOAD_MB = 200
 LIMITS = Limits(n_bytes=MAX_UPLOAD_MB * 1024**2, n_rows=2_000_000, n_cells=25_000_000)
 
 _AUTOMATIC, _NONE = "\0automatic", ""
-# The readers' messages name the command's flags, which are controls here.
-_CONTROLS = {
-    "--dates day-first, or --dates month-first": "choose it under Day and month",
-    "--skip-bad-rows": "Skip broken rows",
-    "--kind logits": "The scores are",
-    "--label": "Label column",
-    "--scores": "Score columns",
-    "--positive": "Positive class",
-    "--time": "Time column",
+REMEDIES = {
+    Remedy.NAME_LABEL: "Choose the column of true classes under “Label column”.",
+    Remedy.NAME_SCORES: "If need be, choose the columns under “Score columns”.",
+    Remedy.NAME_POSITIVE: "If so, choose that class under “Positive class”.",
+    Remedy.NAME_TIME: "Choose the column of times under “Time column”.",
+    Remedy.ORDER_DATES: "Choose the order under “Day and month”.",
+    Remedy.READ_AS_LOGITS: "If the scores are logits, choose logits under “The scores are”.",
+    Remedy.SKIP_ROWS: "To leave out such rows, turn on “Skip broken rows”.",
 }
 
 
@@ -65,16 +64,9 @@ class Slot:
                     else read_validation(self.table, replace(self.hints, time=""))
                 )
             except InputError as error:
-                self._outcome = on_page(str(error))
+                self._outcome = error.problem.worded(REMEDIES)
             self._read_as = wanted
         return self._outcome
-
-
-def on_page(message: str) -> str:
-    """A reader's message, with the page's controls in place of the command's flags."""
-    for flag, control in _CONTROLS.items():
-        message = message.replace(flag, control if "," in flag else f"“{control}”")
-    return message
 
 
 def show_uploader(part: str, label: str, hint: str) -> Slot:
