@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -47,12 +46,15 @@ def download(remote: Remote, path: Path, progress: Callable[[float], None]) -> P
         place = _place(remote.url)
         with replace_whole(path) as file:
             if isinstance(place, Path):
-                _copy(place, file, remote)
+                file.write(_read_copy(place, remote))
             else:
-                _receive(place, file, _Meter(remote, progress))
+                _receive(place, file, remote, progress)
             file.flush()
             if not remote.matches(Path(file.name)):
-                raise InputError(_not_the_file(remote))
+                raise InputError(
+                    f"The downloaded {remote.name} does not have the expected hash, so it was "
+                    "discarded unopened. Try again; if LABELSHIFT_MIRROR is set, replace its copy."
+                )
     progress(1.0)
     return path
 
@@ -68,27 +70,27 @@ def _place(url: str) -> str | Path:
     return Path(folder).expanduser() / below
 
 
-def _copy(source: Path, file: BinaryIO, remote: Remote) -> None:
+def _read_copy(source: Path, remote: Remote) -> bytes:
     try:
-        original = source.open("rb")
+        return source.read_bytes()
     except OSError as error:
         raise InputError(
             f"Cannot read {remote.name} from the mirror: {error.strerror}. Copy {remote.url} to "
             "the same path below LABELSHIFT_MIRROR, or unset that."
         ) from error
-    with original:
-        shutil.copyfileobj(original, file)
 
 
-def _receive(url: str, file: BinaryIO, meter: "_Meter") -> None:
-    import pooch
+def _receive(url: str, file: BinaryIO, remote: Remote, progress: Callable[[float], None]) -> None:
     import requests
 
-    downloader = pooch.HTTPDownloader(
-        progressbar=meter, chunk_size=_CHUNK_BYTES, timeout=(_CONNECT_SECONDS, _SILENCE_SECONDS)
-    )
     try:
-        downloader(url, file, None)
+        with requests.get(url, stream=True, timeout=(_CONNECT_SECONDS, _SILENCE_SECONDS)) as reply:
+            reply.raise_for_status()
+            for chunk in reply.iter_content(_CHUNK_BYTES):
+                file.write(chunk)
+                if file.tell() > _SIZE_TOLERANCE * remote.n_bytes + _CHUNK_BYTES:
+                    return  # The hash check then refuses it.
+                progress(min(file.tell() / remote.n_bytes, 1.0))
     except requests.RequestException as error:
         if isinstance(error, requests.HTTPError) and error.response is not None:
             cause = f"it answers {error.response.status_code} for this file"
@@ -99,35 +101,7 @@ def _receive(url: str, file: BinaryIO, meter: "_Meter") -> None:
         # A mirror's address may hold a password, which has no place in a message.
         host = url.split("/")[2].rpartition("@")[2]
         raise InputError(
-            f"Cannot download {meter.remote.name} from {host}: {cause}. Check the connection, or "
+            f"Cannot download {remote.name} from {host}: {cause}. Check the connection, or "
             "set LABELSHIFT_MIRROR to a folder or address with a copy. The shipped bundles need "
             "no network."
         ) from error
-
-
-def _not_the_file(remote: Remote) -> str:
-    return (
-        f"The {remote.name} that arrived does not have the expected hash, so it was discarded "
-        "unopened. Try again; if LABELSHIFT_MIRROR is set, replace its copy."
-    )
-
-
-class _Meter:
-    """What pooch expects of a progress bar."""
-
-    def __init__(self, remote: Remote, progress: Callable[[float], None]) -> None:
-        self.remote, self.total = remote, 0
-        self._progress, self._received = progress, 0
-
-    def update(self, n_bytes: int) -> None:
-        self._received += n_bytes
-        if self._received > _SIZE_TOLERANCE * self.remote.n_bytes + _CHUNK_BYTES:
-            raise InputError(_not_the_file(self.remote))
-        if n_bytes:
-            self._progress(min(self._received / (self.total or self.remote.n_bytes), 1.0))
-
-    def reset(self) -> None:
-        """Pooch fills the bar anew at the end, which must not count twice."""
-        self._received = 0
-
-    close = reset
