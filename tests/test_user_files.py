@@ -289,6 +289,8 @@ def test_ambiguous_dates_are_asked_about(adapt):
     assert "--dates day-first" in adapt(VALIDATION, log)
     assert adapt(VALIDATION, log, "--dates", "day-first")["periods"][0]["period"] == "2024-03-08"
     assert adapt(VALIDATION, log, "--dates", "month-first")["periods"][0]["period"] == "2024-08"
+    log.loc[0, "date"] = "13/03/2024"
+    assert "not month-first. Choose day-first" in adapt(VALIDATION, log, "--dates", "month-first")
     log.loc[:1, "date"] = ["13/03/2024", "03/13/2024"]
     assert "holds both '13/03/2024' and '03/13/2024'" in adapt(VALIDATION, log)
 

@@ -14,7 +14,7 @@ from labelshift.errors import InputError
 from labelshift.experiment.streams.sampling import spans
 from labelshift.monitor.adapter_file import read_adapter, write_adapter
 from labelshift.monitor.correction import reweighted
-from labelshift.monitor.service import Fit, fit_service, resumable_learner
+from labelshift.monitor.service import fit_service, resumable_learner
 
 _VALUES_PER_BLOCK = 100_000
 # One for all adapters, so that they can still be copied. It is held for a block at a time.
@@ -58,10 +58,8 @@ class Adapter:
         learner: str = "regime",
         calibration: str = "bcts",
     ) -> None:
-        self._start(fit_service(val_posteriors, val_labels, classes, learner, calibration))
-
-    def _start(self, fit: Fit) -> None:
-        self._fit, self._learner = fit, resumable_learner(fit.learner, fit.knowledge)
+        self._fit = fit_service(val_posteriors, val_labels, classes, learner, calibration)
+        self._learner = resumable_learner(learner, self._fit.knowledge)
 
     @property
     def classes(self) -> NDArray[Any]:
@@ -113,12 +111,9 @@ class Adapter:
         """An adapter that continues exactly as the saved one would have."""
         adapter = cls.__new__(cls)
         try:
-            fit, state = read_adapter(Path(path))
+            adapter._fit, adapter._learner = read_adapter(Path(path))
         except InputError as error:
             raise InputError(f"Cannot load the adapter {Path(path).name}. {error}") from error
-        adapter._start(fit)
-        for name, array in adapter._learner.state._asdict().items():
-            array[...] = state[name]
         return adapter
 
     def __repr__(self) -> str:

@@ -35,8 +35,7 @@ def _entry(bundle_id: str, path: Path) -> dict[str, Any]:
     try:
         bundle = read_bundle(path, bundle_id)
     except InputError as error:
-        unknown = dict.fromkeys(("n_classes", "accuracy", "synthetic"))
-        return {"id": bundle_id, **unknown, "available": False, "problem": str(error)}
+        return _unavailable(bundle_id, str(error))
     return {
         "id": bundle_id,
         "n_classes": bundle.n_classes,
@@ -47,11 +46,11 @@ def _entry(bundle_id: str, path: Path) -> dict[str, Any]:
 
 
 def _download(bundle_id: str, entry: Published) -> dict[str, Any]:
-    return {
-        "id": bundle_id,
-        "n_classes": len(entry.class_names),
-        "accuracy": None,
-        "synthetic": False,
-        "available": False,
-        "problem": f"To download ({entry.size}): labelshift fetch {bundle_id}",
-    }
+    known = {"n_classes": len(entry.class_names), "synthetic": False}
+    problem = f"To download ({entry.size}): labelshift fetch {bundle_id}"
+    return _unavailable(bundle_id, problem) | known
+
+
+def _unavailable(bundle_id: str, problem: str) -> dict[str, Any]:
+    unknown = dict.fromkeys(("n_classes", "accuracy", "synthetic"))
+    return {"id": bundle_id, **unknown, "available": False, "problem": problem}

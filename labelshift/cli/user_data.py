@@ -145,7 +145,8 @@ def adapt_command(
     from labelshift.tables.reading import read_log, read_validation
     from labelshift.tables.writing import check_format, write_chunks
 
-    _check_outputs([path for path in (out, report) if path], [validation, log])
+    written = [path for path in (out, report) if path]
+    _check_outputs(written, [validation, log])
     check_format(out.suffix if out else ".csv")
     chosen = Options(*(options.pop(name) for name in ("learner", "calibration", "period", "seed")))
     hints = _hints(**options)
@@ -176,9 +177,7 @@ def adapt_command(
         click.echo()
     for answer in findings.answers(analysis):
         click.echo(f"{answer.question} {answer.headline}. {answer.reason}")
-    for line in (
-        findings.measured_sentence(analysis),
-        *(f"Wrote {path}." for path in (out, report) if path),
-    ):
-        if line:
-            click.echo(line)
+    if measured := findings.measured_sentence(analysis):
+        click.echo(measured)
+    for path in written:
+        click.echo(f"Wrote {path}.")

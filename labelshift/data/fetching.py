@@ -8,14 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from labelshift.arrays import Floats, Ints
 from labelshift.data.bundle import make_bundle
 from labelshift.data.bundle_file import read_bundle, write_bundle
 from labelshift.data.catalog import bundle_paths, home_path
 from labelshift.data.download import download
 from labelshift.data.files import check_writable
 from labelshift.data.published import PUBLISHED, Published
-from labelshift.data.splitting import held_out
+from labelshift.data.splitting import held_out, split_rows
 from labelshift.data.torch_file import read_torch_file
 from labelshift.errors import InputError
 
@@ -36,8 +35,7 @@ def fetch(bundle_id: str, progress: Callable[[float], None] = lambda share: None
     check_writable(path)
     with tempfile.TemporaryDirectory(prefix="labelshift-") as folder:
         files = _download_all(entry, Path(folder), progress)
-        is_split = files[0].suffix == ".pt"
-        arrays, split = _read_split(files) if is_split else _halve(*_read_pool(files))
+        arrays, split = _read_split(files) if files[0].suffix == ".pt" else _read_unsplit(files)
     origins = {file.url: file.digest for file in entry.files}
     provenance = entry.provenance | {"split": split, "files": origins}
     bundle = make_bundle(bundle_id, class_names=entry.class_names, provenance=provenance, **arrays)
@@ -57,22 +55,15 @@ def _download_all(entry: Published, folder: Path, progress: Callable[[float], No
     return files
 
 
-def _read_pool(files: Sequence[Path]) -> tuple[Floats, Ints]:
+def _read_unsplit(files: Sequence[Path]) -> tuple[dict[str, Any], str]:
+    """One set of labelled rows, split in halves. Returns the arrays, and the split in words."""
     if files[0].suffix == ".txt":
         table = np.loadtxt(files[0])
-        return np.log(np.maximum(table[:, 1:], _LEAST_PROBABILITY)), table[:, 0].astype(int)
-    scores, labels = (np.load(file, allow_pickle=False) for file in files)
-    return scores, labels
-
-
-def _halve(logits: Floats, labels: Ints) -> tuple[dict[str, Any], str]:
-    held = held_out(labels, 0.5)
-    arrays = {
-        "val_logits": logits[~held],
-        "val_labels": labels[~held],
-        "test_logits": logits[held],
-        "test_labels": labels[held],
-    }
+        logits = np.log(np.maximum(table[:, 1:], _LEAST_PROBABILITY))
+        labels = table[:, 0].astype(int)
+    else:
+        logits, labels = (np.load(file, allow_pickle=False) for file in files)
+    arrays = split_rows(logits, labels, held_out(labels, 0.5))
     return arrays, "The published rows, each class cut in halves at random with a fixed seed."
 
 

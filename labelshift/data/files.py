@@ -27,16 +27,24 @@ def check_apart(output: Path, inputs: Iterable[Path]) -> None:
 
 
 @contextmanager
-def replace_whole(path: Path) -> Iterator[BinaryIO]:
-    """Yield a file that takes the place of `path` only once the block has finished."""
-    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}.part")
+def writing_to(path: Path) -> Iterator[None]:
+    """Make the file's folder, and report a failure to write as an `InputError`."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with draft.open("wb") as file:
-            yield file
-        draft.replace(path)
+        yield
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
+
+
+@contextmanager
+def replace_whole(path: Path) -> Iterator[BinaryIO]:
+    """Yield a temporary file, which replaces `path` only if the block finishes without an error."""
+    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}.part")
+    try:
+        with writing_to(path):
+            with draft.open("wb") as file:
+                yield file
+            draft.replace(path)
     finally:
         with suppress(OSError):
             draft.unlink()

@@ -5,7 +5,7 @@ from collections import UserDict
 from contextlib import suppress
 from pathlib import Path
 
-from labelshift.errors import InputError
+from labelshift.data.files import writing_to
 
 FORMAT_VERSION = 1
 
@@ -22,14 +22,6 @@ class Journal(UserDict[str, float]):
                     self.data[entry["key"]] = float(entry["value"])
 
     def __setitem__(self, key: str, value: float) -> None:
-        try:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            with self.path.open("a") as file:
-                file.write(
-                    "\n" + json.dumps({"version": FORMAT_VERSION, "key": key, "value": value})
-                )
-        except OSError as error:
-            raise InputError(
-                f"Cannot write {self.path}: {error.strerror}. Choose another place."
-            ) from error
+        with writing_to(self.path), self.path.open("a") as file:
+            file.write("\n" + json.dumps({"version": FORMAT_VERSION, "key": key, "value": value}))
         self.data[key] = value

@@ -13,7 +13,7 @@ _FERRER = "luferrer/expected_cost"
 _FERRER_OLD = f"{_HOST}/{_FERRER}/325a66a5471ae9ff6b12a82c802916b2515b877a/data"
 _FERRER_NEW = f"{_HOST}/{_FERRER}/96253fe48a4ab0f5934b252fb38351bd1838aa14/notebooks/data"
 _JI = "disiji/nn_assessor"
-_UNSTATED = "None stated"
+_LICENCES = {_WU: "None stated", _FERRER: "MIT", _JI: "None stated"}
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,6 @@ class Published:
     model: str
     training: str
     repository: str
-    licence: str
     files: tuple[Remote, ...]
 
     @property
@@ -36,10 +35,9 @@ class Published:
     @property
     def size(self) -> str:
         """That size in words. A file known only by its git id has an estimated one."""
-        is_estimate = self.files[0].digest.startswith("git:")
-        return (
-            f"about {self.n_bytes / 1e6:.0f} MB" if is_estimate else f"{self.n_bytes / 1e6:.1f} MB"
-        )
+        if self.files[0].digest.startswith("git:"):
+            return f"about {self.n_bytes / 1e6:.0f} MB"
+        return f"{self.n_bytes / 1e6:.1f} MB"
 
     @property
     def provenance(self) -> dict[str, str]:
@@ -48,7 +46,7 @@ class Published:
             **self.about,
             "model": self.model,
             "training": self.training,
-            "licence": self.licence,
+            "licence": _LICENCES[self.repository],
             "url": f"https://github.com/{self.repository}",
         }
 
@@ -61,7 +59,6 @@ PUBLISHED = {
         "The network of Wu et al. (2021). Its logits are temperature-scaled already, so the "
         "calibration None gives the paper's experiment.",
         _WU,
-        _UNSTATED,
         (
             Remote(
                 f"{_WU_FOLDER}/val_cifar10_resnet18_cal.pt",
@@ -81,7 +78,6 @@ PUBLISHED = {
         "ResNet50 (not the paper's)",
         "A ResNet50 from the expected_cost repository. It is not the network of Wu et al.",
         _FERRER,
-        "MIT",
         (
             Remote(
                 f"{_FERRER_OLD}/resnet-50_cifar10/predictions.npy",
@@ -102,7 +98,6 @@ PUBLISHED = {
         "A network from the nn_assessor repository, which does not state its architecture. It is "
         "not a ResNet of Wu et al.",
         _JI,
-        _UNSTATED,
         (
             Remote(
                 f"{_HOST}/{_JI}/ddc38689b0f697e91d23e75ad8e3ed58872b1b23"
@@ -119,7 +114,6 @@ PUBLISHED = {
         "The multinomial regression of Wu et al. (2021), calibrated already. The files give "
         "neither dates nor the order of the categories' names.",
         _WU,
-        _UNSTATED,
         # The sizes are estimates, for 58,400 rows of 23 logits.
         (
             Remote(
@@ -140,7 +134,6 @@ PUBLISHED = {
         "ResNet20",
         "A ResNet20 from the expected_cost repository.",
         _FERRER,
-        "MIT",
         (
             Remote(
                 f"{_FERRER_NEW}/cifar100_resnet-20/scores.npy",
@@ -160,7 +153,6 @@ PUBLISHED = {
         "ResNet50",
         "A ResNet50 from the expected_cost repository.",
         _FERRER,
-        "MIT",
         (
             Remote(
                 f"{_FERRER_NEW}/pathmnist_resnet50/scores.npy",

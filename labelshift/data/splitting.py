@@ -1,8 +1,10 @@
 """Splitting labelled rows by class, the same way every time."""
 
+from typing import Any
+
 import numpy as np
 
-from labelshift.arrays import Bools, Ints
+from labelshift.arrays import Bools, Floats, Ints
 
 # No seed of the user's changes a split, so that all models of a dataset score the same rows.
 _SEED = 0
@@ -20,3 +22,13 @@ def held_out(labels: Ints, share: float) -> Bools:
         members = rng.permutation(np.flatnonzero(labels == label))
         held[members[: round(share * len(members))]] = True
     return held
+
+
+def split_rows(logits: Floats, labels: Ints, is_test: Bools) -> dict[str, Any]:
+    """The validation and test rows, as arguments of `make_bundle`."""
+    return {
+        "val_logits": logits[~is_test],
+        "val_labels": labels[~is_test],
+        "test_logits": logits[is_test],
+        "test_labels": labels[is_test],
+    }

@@ -17,6 +17,7 @@ from labelshift.core.evidence import Evidence
 from labelshift.data.archives import check_version, read_arrays
 from labelshift.data.files import replace_whole
 from labelshift.errors import InputError
+from labelshift.learners.protocol import Resumable
 from labelshift.learners.roster import find_learner
 from labelshift.monitor.service import Constants, Fit, resumable_learner
 from labelshift.tables.matching import Match
@@ -50,22 +51,21 @@ def write_adapter(path: Path, fit: Fit, state: _Arrays) -> None:
         np.savez_compressed(file, allow_pickle=False, **arrays)
 
 
-def read_adapter(path: Path) -> tuple[Fit, _Arrays]:
+def read_adapter(path: Path) -> tuple[Fit, Resumable]:
     """The fit and the learner's state. Every shape is checked, since the kernels trust them."""
     arrays = read_arrays(path)
     if "settings" in arrays and "format_version" in arrays:
         check_version(arrays["format_version"], FORMAT_VERSION)
     try:
         fit = _fit(json.loads(str(arrays["settings"])), arrays)
-        fresh = resumable_learner(fit.learner, fit.knowledge).state._asdict()
-        state = {
-            name: _checked(arrays[f"state.{name}"], array.shape) for name, array in fresh.items()
-        }
+        learner = resumable_learner(fit.learner, fit.knowledge)
+        for name, array in learner.state._asdict().items():
+            array[...] = _checked(arrays[f"state.{name}"], array.shape)
     except (KeyError, ValueError, TypeError, AttributeError) as error:
         raise InputError(
             "It is not a saved adapter, or has been changed. Give a file from Adapter.save."
         ) from error
-    return fit, state
+    return fit, learner
 
 
 def _fit(settings: dict[str, Any], arrays: _Arrays) -> Fit:

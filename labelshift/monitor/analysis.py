@@ -165,10 +165,8 @@ def analyse(validation: Reading, log: Reading, options: Options) -> Iterator[flo
         predictions[block] = top_by_name(logits, classes)
         yield 0.1 * block.stop / n_rows
 
-    estimator, test = (
-        MixEstimator(classifier.validation, posteriors),
-        ShiftTest(classifier.validation),
-    )
+    estimator = MixEstimator(classifier.validation, posteriors)
+    test = ShiftTest(classifier.validation)
     cells = np.concatenate([test.cells(posteriors[block]) for block in blocks])
     is_one_hot = validation.scale.is_one_hot
 

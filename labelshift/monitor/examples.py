@@ -86,6 +86,5 @@ def example_readings(title: str) -> tuple[Reading, Reading]:
     """An example's two files, read as a user's would be."""
     first, second = EXAMPLES[title][1]()
     validation = read_validation(read_bytes(first, "validation.csv", "val", Limits()), Hints())
-    return validation, read_log(
-        read_bytes(second, "log.csv", "test", Limits()), Hints(), validation
-    )
+    log = read_log(read_bytes(second, "log.csv", "test", Limits()), Hints(), validation)
+    return validation, log

@@ -127,12 +127,10 @@ def _advised(analysis: Analysis) -> tuple[str, str]:
         why = "With so few rows that cannot be trusted."
     elif gain.saved < 0:
         why = "Correcting would cost more than it saves."
+    elif gain.saved <= LEAST_SAVING:
+        why = "The gain is too small to matter."
     else:
-        why = (
-            "The gain is too small to matter."
-            if gain.saved <= LEAST_SAVING
-            else "With these few validation rows, that gain may be chance."
-        )
+        why = "With so few validation rows, that gain may be due to chance."
     return "Leave it alone", f"{errors} {why}"
 
 

@@ -79,13 +79,8 @@ class Fit:
                 f"{values[strays.argmax()].sum():.4g}. Is a column missing? Give the same kind of "
                 "scores."
             )
-        are_logs = self.scale.kind in ("logits", "log-probabilities") and n_columns > 1
-        if (
-            are_logs
-            and len(values)
-            and values.min() >= 0
-            and np.allclose(values.sum(axis=1), 1, 0, 1e-6)
-        ):
+        expects_logs = self.scale.is_logarithmic and n_columns > 1 and len(values) > 0
+        if expects_logs and values.min() >= 0 and np.allclose(values.sum(axis=1), 1, 0, 1e-6):
             raise InputError(
                 f"The validation rows were {self.scale.kind}, but these are probabilities. Give "
                 "the same kind of scores."
@@ -96,22 +91,17 @@ class Fit:
         frame = named(frame, list(frame.columns))
         if frame.empty or tuple(frame.columns) == self.match.columns:
             return frame
-        if not self.is_named and frame.shape[1] == len(self.match.columns):
-            try:
-                match = match_classes(
-                    Table("posteriors", frame), list(frame.columns), self.match, False
-                )
-            except InputError:
+        # After a validation array without names, the columns are expected in that array's order.
+        is_positional = not self.is_named and frame.shape[1] == len(self.match.columns)
+        try:
+            match = match_classes(Table("posteriors", frame), list(frame), self.match, False)
+        except InputError:
+            if is_positional:
                 return frame
-        else:
-            match = match_classes(
-                Table("posteriors", frame), list(frame.columns), self.match, False
-            )
-            if not match.by_name:
-                warnings.warn(
-                    "The columns could not be matched by name, and are taken in order.",
-                    stacklevel=4,
-                )
+            raise
+        if not (match.by_name or is_positional):
+            message = "The columns could not be matched by name, and are taken in order."
+            warnings.warn(message, stacklevel=4)
         return frame[list(match.columns)]
 
 
@@ -129,8 +119,9 @@ def fit_service(
     scores: Any, labels: Any, classes: Sequence[Any] | None, learner: str, calibration: str
 ) -> Fit:
     """Read the validation rows as a table would be read, and fit what the learner needs."""
-    is_named = isinstance(scores, pd.DataFrame) or classes is not None
-    frame = scores if isinstance(scores, pd.DataFrame) else _frame(_array(scores, "val_posteriors"))
+    is_frame = isinstance(scores, pd.DataFrame)
+    is_named = is_frame or classes is not None
+    frame = scores if is_frame else _frame(_array(scores, "val_posteriors"))
     given = np.asarray(labels, dtype=None if np.asarray(labels).dtype.kind in "biuf" else object)
     if given.shape not in ((len(frame),), (len(frame), 1)) or not len(frame):
         raise InputError(
@@ -145,11 +136,7 @@ def fit_service(
             "val_posteriors and val_labels have the same index in different orders. Align them, "
             "or give arrays to pair the rows by position."
         )
-    if (
-        classes is None
-        and not is_named
-        and len(present := pd.unique(given.ravel())) == frame.shape[1]
-    ):
+    if not is_named and len(present := pd.unique(given.ravel())) == frame.shape[1]:
         classes = sorted(present, key=None if given.dtype != object else str)
     names, positive = list(frame.columns if classes is None else classes), None
     if classes is not None and (frame.shape[1], len(names)) == (1, 2):
@@ -159,13 +146,8 @@ def fit_service(
             f"classes has {len(names)} entries for {frame.shape[1]} columns. Give one a column."
         )
     frame = named(frame.reset_index(drop=True), names).assign(**{_LABEL: given.ravel()})
-    is_bare = not isinstance(scores, pd.DataFrame)
-    hints = Hints(
-        label=_LABEL,
-        time="",
-        positive=positive,
-        scores=tuple(frame.columns[:-1]) if is_bare else None,
-    )
+    columns = None if is_frame else tuple(frame.columns[:-1])
+    hints = Hints(label=_LABEL, time="", positive=positive, scores=columns)
     try:
         reading = read_validation(Table("val_posteriors", frame), hints)
     except InputError as error:

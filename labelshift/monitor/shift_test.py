@@ -60,9 +60,8 @@ class ShiftTest:
         fit, _, rank, _ = np.linalg.lstsq(whitened[:, :-1], whitened[:, -1])
         if len(seen) == rank:
             return None
-        return float(
-            chdtrc(len(seen) - rank, np.sum((whitened[:, -1] - whitened[:, :-1] @ fit) ** 2))
-        )
+        statistic = np.sum((whitened[:, -1] - whitened[:, :-1] @ fit) ** 2)
+        return float(chdtrc(len(seen) - rank, statistic))
 
     def _merged(self, expected: Floats) -> Ints:
         """The cells at which the merged ones start. Classes are never merged."""
@@ -71,10 +70,8 @@ class ShiftTest:
         for first in range(0, self.n_cells, self._n_bands):
             starts.append(first)
             for cell in range(first + 1, first + self._n_bands):
-                if (
-                    min(room[starts[-1] : cell].sum(), room[cell : first + self._n_bands].sum())
-                    >= 1
-                ):
+                before, after = room[starts[-1] : cell], room[cell : first + self._n_bands]
+                if min(before.sum(), after.sum()) >= 1:
                     starts.append(cell)
         return np.array(starts)
 

@@ -38,12 +38,8 @@ def best_family(table: Table, columns: Sequence[str], names: Sequence[str]) -> d
         edges = edges if len(edges) < 16 else edges[:8] + edges[-8:]
         for start, stop in ((a, b) for a in edges for b in edges if a < b):
             middle = text[start:stop]
-            alike = spellings.get(
-                middle.lstrip("0") or "0"
-                if middle not in spellings and middle.isdecimal()
-                else middle,
-                [middle],
-            )
+            unpadded = (middle.lstrip("0") or "0") if middle.isdecimal() else middle
+            alike = spellings.get(middle) or spellings.get(unpadded, [middle])
             name = next((each for each in alike if each in column), alike[0])
             if text[:start] not in ("column ", "unnamed: "):
                 families[text[:start], text[stop:]].setdefault(name, column)
@@ -96,13 +92,13 @@ def unlabelled(table: Table, found: dict[str, str], family: dict[str, str]) -> l
     others = [c for c in family.values() if c not in found.values() and table.is_numeric(c)]
     if not sound.any() or not others:
         return []
-    scores, kind = scores[sound], recognise(scores[sound]).kind
+    scores, scale = scores[sound], recognise(scores[sound])
     has_affix = any(key(column) != key(name) for name, column in found.items())
     extra = []
     for column in others:
         values = np.nan_to_num(table.numbers(column, SAMPLE_ROWS)[sound])
-        if kind in ("probabilities", "percentages"):
-            gaps = (100 if kind == "percentages" else 1) - scores.sum(axis=1)
+        if not scale.is_logarithmic:
+            gaps = scale.total - scores.sum(axis=1)
             is_class = np.abs(gaps - values).mean() < np.abs(gaps).mean() or (
                 has_affix and not values.any()
             )

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from pandas.tseries.api import guess_datetime_format
 
 from labelshift.errors import InputError, Remedy
+from labelshift.tables.hints import DATE_ORDERS
 from labelshift.tables.table import SAMPLE_ROWS, Table, as_texts, key
 
 _NAMED = re.compile(
@@ -28,17 +29,14 @@ _CLOCK = r"(?i)^\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?$"
 
 def find_time(table: Table, candidates: list[str]) -> str | None:
     """A column of dates, by preference one named so; or else one that counts steps."""
-    for column in sorted(
-        candidates, key=lambda name: ("birth" in key(name), not _NAMED(key(name)))
-    ):
+    ranked = sorted(candidates, key=lambda name: ("birth" in key(name), not _NAMED(key(name))))
+    for column in ranked:
         cells = table.frame[column].iloc[:SAMPLE_ROWS]
         if cells.dtype.kind == "M":
             return column
         if table.is_numeric(column):
-            if (
-                _NAMED(key(column))
-                and _from_numbers(table.numbers(column, SAMPLE_ROWS), column).dtype.kind == "M"
-            ):
+            numbers = table.numbers(column, SAMPLE_ROWS)
+            if _NAMED(key(column)) and _from_numbers(numbers, column).dtype.kind == "M":
                 return column
         elif as_texts(cells).str.match(_DATE).mean() > (0.2 if _NAMED(key(column)) else 0.9):
             return column
@@ -52,7 +50,7 @@ def read_times(table: Table, column: str, order: str | None) -> NDArray[Any]:
     """Dates, in UTC where they name a zone, or numbers that give an order. NaN for neither."""
     cells = table.frame[column]
     if cells.dtype.kind == "M":
-        return _naive(pd.to_datetime(cells, utc=True))
+        return _utc_dates(cells)
     if table.is_numeric(column):
         return _from_numbers(table.numbers(column), column)
     texts = as_texts(cells)
@@ -83,45 +81,36 @@ def _parse(texts: pd.Series, order: str | None, place: str) -> NDArray[np.dateti
             for spelling in ("ISO8601", usual or "mixed", "mixed"):
                 left = rows & np.isnat(dates)
                 with suppress(ValueError, OverflowError):
-                    dates[left] = _naive(
-                        pd.to_datetime(
-                            texts[left],
-                            format=spelling,
-                            dayfirst=is_day_first,
-                            utc=True,
-                            errors="coerce",
-                        )
-                    )
+                    dates[left] = _utc_dates(texts[left], format=spelling, dayfirst=is_day_first)
     return dates
 
 
 def _is_day_first(texts: pd.Series, order: str | None, place: str) -> bool:
     fields = texts.str.extract(_DAY_AND_MONTH).dropna().astype(int)
-    # By the first date that can be read in one way only.
-    shown = {
-        name: texts[fields.index[fields[position] > 12]].tolist()[:1]
-        for position, name in enumerate(("day-first", "month-first"))
+    # For each order, the first date that can be read in that order only.
+    proofs = {
+        name: texts[rows[0]]
+        for position, name in enumerate(DATE_ORDERS)
+        if len(rows := fields.index[fields[position] > 12])
     }
-    possible = [
-        name for name, other in zip(shown, reversed(shown), strict=True) if not shown[other]
-    ]
-    if not possible:
+    if len(proofs) == 2:
         raise InputError(
-            f"{place} holds both {shown['day-first'][0]!r} and {shown['month-first'][0]!r}. "
+            f"{place} holds both {proofs['day-first']!r} and {proofs['month-first']!r}. "
             "Write all dates in one order."
         )
-    if order is not None and order not in possible:
+    proven = next(iter(proofs), None)
+    if order and proven and order != proven:
         raise InputError(
-            f"{place} holds {shown[possible[0]][0]!r}, which is not {order}. Choose {possible[0]}."
+            f"{place} holds {proofs[proven]!r}, which is not {order}. Choose {proven}."
         )
     unclear = fields.index[fields[0] != fields[1]]
-    if order is None and len(possible) == 2 and len(unclear):
+    if not (order or proven) and len(unclear):
         raise InputError(
             f"{place} holds dates such as {texts[unclear[0]]!r}, whose day and month could be "
             "either way round.",
             Remedy.ORDER_DATES,
         )
-    return (order or possible[0]) == "day-first"
+    return (order or proven) != "month-first"
 
 
 def _from_numbers(numbers: NDArray[Any], column: str) -> NDArray[Any]:
@@ -130,7 +119,7 @@ def _from_numbers(numbers: NDArray[Any], column: str) -> NDArray[Any]:
     low, high = np.quantile(known, [0.05, 0.95]) if len(known) else (0, 0)
     if low > 19_000_000 and high < 22_000_000:
         texts = pd.Series(numbers).round().astype("Int64").astype(str)
-        return _naive(pd.to_datetime(texts, format="%Y%m%d", utc=True, errors="coerce"))
+        return _utc_dates(texts, format="%Y%m%d")
     if "date" in key(column) and low > 20_000 and high < 80_000:
         numbers = (numbers - 25_569) * 86_400
     elif per_second := next((u for u in (1, 1e3, 1e6, 1e9) if low / u > 3e8 and high / u < 5e9), 0):
@@ -140,5 +129,7 @@ def _from_numbers(numbers: NDArray[Any], column: str) -> NDArray[Any]:
     return np.where(np.abs(numbers) < 1e10, numbers * 1e6, np.nan).round().astype("datetime64[us]")
 
 
-def _naive(dates: pd.Series) -> NDArray[np.datetime64]:
+def _utc_dates(cells: pd.Series, **options: Any) -> NDArray[np.datetime64]:
+    """Dates in UTC without a time zone, and NaT for a cell that is not a date."""
+    dates = pd.to_datetime(cells, utc=True, errors="coerce", **options)
     return dates.dt.tz_localize(None).to_numpy("datetime64[us]")

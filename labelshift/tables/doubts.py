@@ -46,10 +46,11 @@ def doubt_scores(reading: Reading) -> None:
 def doubt_log(log: Reading, validation: Reading) -> None:
     """Refuse scores that cannot be the same model's, and warn of a match by position."""
     first, second = validation.scale, log.scale
-    is_bare = second.is_one_hot and not first.step and len(log.values) >= _ENOUGH_ROWS
+    has_gained_scores = first.is_one_hot and not second.is_one_hot
+    has_lost_scores = second.is_one_hot and not first.step and len(log.values) >= _ENOUGH_ROWS
     if (
-        (first.is_one_hot and not second.is_one_hot)
-        or is_bare
+        has_gained_scores
+        or has_lost_scores
         or (not log.match.by_name and first.kind != second.kind)
     ):
         raise InputError(
@@ -61,7 +62,7 @@ def doubt_log(log: Reading, validation: Reading) -> None:
     if not log.match.by_name:
         log.warn(
             f"The columns of {log.table.name} could not be matched by name, so "
-            f"{listing(list(log.match.columns))} took the place of the validation table's."
+            f"{listing(log.match.columns)} took the place of the validation table's."
         )
 
 
@@ -104,6 +105,6 @@ def checked_order(reading: Reading) -> Reading:
     elif not match.by_name and not match.labels[0].isdecimal():
         reading.warn(
             f"The columns of {reading.table.name} could not be matched by name, so they were taken "
-            f"in the order {listing(list(match.labels))}."
+            f"in the order {listing(match.labels)}."
         )
     return reading

@@ -22,10 +22,9 @@ from labelshift.tables.delimited import read_delimited, under_header
 from labelshift.tables.table import Limits, Table, named
 
 FORMATS = "CSV, TSV, xlsx, Parquet, JSON Lines or npz"
+_PICKLE_STARTS = tuple(bytes([128, protocol]) for protocol in range(2, 6))
 _REFUSED = {
-    "a pickle, which could run code and is never opened": tuple(
-        bytes([128, v]) for v in range(2, 6)
-    ),
+    "a pickle, which could run code and is never opened": _PICKLE_STARTS,
     "an image": (b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"RIFF", b"II*\0", b"MM\0*"),
     "a PDF document": (b"%PDF",),
     "an old or locked Excel workbook": (b"\xd0\xcf\x11\xe0",),
@@ -78,8 +77,10 @@ def _read(data: bytes, part: str, limits: Limits) -> _Read:
         return _from_arrays({"scores": np.load(io.BytesIO(data), allow_pickle=False)}, part), []
     if data.startswith(b"PK"):
         return _read_archive(data, part, limits)
-    if data[:200].translate(None, b"\0\xef\xbb\xbf\xff\xfe \t\r\n").startswith((b'{"', b'[{"')):
-        return _read_json(data, limits), []
+    # The first characters in any encoding, without a byte order mark or white space.
+    start = data[:200].translate(None, b"\0\xef\xbb\xbf\xff\xfe \t\r\n")
+    if start.startswith((b'{"', b'[{"')):
+        return _read_json(data, limits, is_array=start.startswith(b"[")), []
     return read_delimited(data, limits)
 
 
@@ -103,11 +104,8 @@ def _read_workbook(data: bytes, part: str, limits: Limits) -> _Read:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # About styles and extensions, which hold no cells.
         sheets = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets
-        sheets.sort(
-            key=lambda sheet: (
-                not sheet.title.casefold().startswith((part, "log" if part == "test" else part))
-            )
-        )
+        titles = ("test", "log") if part == "test" else part
+        sheets.sort(key=lambda sheet: not sheet.title.casefold().startswith(titles))
         for sheet in sheets:
             sheet.reset_dimensions()
             rows, width = [], 0
@@ -135,9 +133,8 @@ def _read_parquet(data: bytes, limits: Limits) -> pd.DataFrame:
     return _numbered(content.to_pandas(ignore_metadata=True, integer_object_nulls=True))
 
 
-def _read_json(data: bytes, limits: Limits) -> pd.DataFrame:
+def _read_json(data: bytes, limits: Limits, *, is_array: bool) -> pd.DataFrame:
     text = io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data))
-    is_array = data[:200].translate(None, b"\0\xef\xbb\xbf\xff\xfe \t\r\n").startswith(b"[")
     lines = ((number, line) for number, line in enumerate(text, start=1) if line.strip())
     records = enumerate(json.load(text), 1) if is_array else ((n, _record(n, s)) for n, s in lines)
     columns: set[str] = set()
@@ -175,7 +172,7 @@ def _flattened(record: Any) -> dict[str, Any]:
 def _from_arrays(arrays: dict[str, NDArray[Any]], part: str) -> pd.DataFrame:
     """One matrix of scores, perhaps its `class_names`, and any arrays with one value a row."""
     arrays = {name: a.astype(str) if a.dtype.kind == "S" else a for name, a in arrays.items()}
-    classes = arrays.pop("class_names", arrays.pop("classes", None))
+    classes = arrays.pop("class_names", arrays.pop("classes", np.array(None)))
     if f"{part}_logits" in arrays:
         arrays = {n.partition("_")[2]: a for n, a in arrays.items() if n.startswith(f"{part}_")}
     n_rows = max((len(array) for array in arrays.values() if array.ndim), default=0)
@@ -185,8 +182,7 @@ def _from_arrays(arrays: dict[str, NDArray[Any]], part: str) -> pd.DataFrame:
             columns[name] = array.ravel()
         elif array.ndim == 2 and len(array) == n_rows:
             Limits().check_shape(*array.shape)
-            is_named = classes is not None and classes.shape == array.shape[1:]
-            names = classes if classes is not None and is_named else range(array.shape[1])
+            names = classes if classes.shape == array.shape[1:] else range(array.shape[1])
             columns |= {f"{name}_{k}": column for k, column in zip(names, array.T, strict=True)}
     return _numbered(pd.DataFrame(columns))
 

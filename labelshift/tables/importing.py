@@ -2,21 +2,17 @@
 
 import numpy as np
 
-from labelshift.core.calibration import fit_calibration
 from labelshift.core.estimator import confusion_matrix, prior_estimates
 from labelshift.data.bundle import Bundle, make_bundle
-from labelshift.data.splitting import held_out
+from labelshift.data.splitting import held_out, split_rows
 from labelshift.errors import InputError, name_classes
 from labelshift.tables.rows import Reading
 
 
 def bundle_of(bundle_id: str, validation: Reading, test: Reading | None = None) -> Bundle:
     """Without a test table, each class of the validation table is cut in halves."""
-    classes, floor = (
-        validation.classes,
-        max(r.scale.floor for r in (validation, test or validation)),
-    )
-    logits, labels = validation.logits(floor), validation.labels
+    floor = max(reading.scale.floor for reading in (validation, test or validation))
+    classes, logits, labels = validation.classes, validation.logits(floor), validation.labels
     if test is None:
         if len(single := np.flatnonzero(np.bincount(labels) < 2)):
             raise InputError(
@@ -25,39 +21,29 @@ def bundle_of(bundle_id: str, validation: Reading, test: Reading | None = None) 
             )
         # By name, so that the order of the columns does not change the split.
         held = held_out(np.argsort(np.argsort(classes))[labels], 0.5)
-        test_rows = (
-            logits[held],
-            labels[held],
-            None if validation.times is None else validation.times[held],
-        )
-        logits, labels = logits[~held], labels[~held]
+        arrays = split_rows(logits, labels, held)
+        times = None if validation.times is None else validation.times[held]
         split = "Each class is cut in halves at random, with a fixed seed."
     else:
-        test_rows = test.logits(floor), test.labels, test.times
+        arrays = {"val_logits": logits, "val_labels": labels}
+        arrays |= {"test_logits": test.logits(floor), "test_labels": test.labels}
+        times = test.times
         split = f"The test rows are from {test.summary()}"
+    provenance = {
+        "dataset": validation.table.name,
+        "model": "Your model",
+        "description": validation.summary(),
+        "split": split,
+    }
     return make_bundle(
-        bundle_id,
-        val_logits=logits,
-        val_labels=labels,
-        test_logits=test_rows[0],
-        test_labels=test_rows[1],
-        test_times=test_rows[2],
-        class_names=classes,
-        provenance={
-            "dataset": validation.table.name,
-            "model": "Your model",
-            "description": validation.summary(),
-            "split": split,
-        },
+        bundle_id, class_names=classes, test_times=times, provenance=provenance, **arrays
     )
 
 
 def bundle_warnings(bundle: Bundle) -> list[str]:
     """What the bundle's model rules out."""
-    calibration = fit_calibration("none", bundle.val_logits, bundle.val_labels)
     try:
-        confusion = confusion_matrix(calibration.posteriors(bundle.val_logits), bundle.val_labels)
-        prior_estimates(confusion, bundle.class_names)
+        prior_estimates(confusion_matrix(bundle.val_logits, bundle.val_labels), bundle.class_names)
     except InputError as error:
         return [str(error)]
     return []

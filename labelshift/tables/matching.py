@@ -59,12 +59,8 @@ def match_labels(
             f"{'it' if len(missing) == 1 else 'them'}. Add that column, or correct the labels.",
             Remedy.NAME_SCORES,
         )
-    extra = (
-        [c for c in candidates if c not in found.values()]
-        if chosen
-        else unlabelled(table, found, family)
-    )
-    if extra:
+    others = [column for column in candidates if column not in found.values()]
+    if extra := others if chosen else unlabelled(table, found, family):
         _refuse_unlabelled(table, extra)
     return Match(tuple(found), tuple(found), tuple(found.values()))
 
@@ -75,21 +71,20 @@ def match_classes(table: Table, candidates: list[str], known: Match, chosen: boo
     same = by_name(candidates, known.columns)
     if len(same) < n_columns and known.columns[0].startswith("column "):
         same = {}  # Without headers, the numbers only say where the labels stood.
-    if len(same) == n_columns and not chosen:
-        wanted = [key(column) for column in known.columns]
-        family = best_family(table, candidates, known.classes)
-        if n_columns > 1 and {key(family.get(name, "")) for name in known.classes} == {*wanted}:
-            _check_no_new_class(table, known, family)
-        return Match(known.classes, known.labels, tuple(same[name] for name in known.columns))
-    for names in (known.classes, known.labels):
-        family = best_family(table, candidates, names)
-        if all(name in family for name in names):
-            _check_no_new_class(table, Match(names, names, ()), family)
-            return Match(known.classes, known.labels, tuple(family[name] for name in names))
+    family = best_family(table, candidates, known.classes)
+    # The same column names win, unless the user chose columns that are named after the classes.
+    if chosen or len(same) < n_columns:
+        for names in (known.classes, known.labels):
+            named = best_family(table, candidates, names)
+            if all(name in named for name in names):
+                _check_no_new_class(table, names, named)
+                return Match(known.classes, known.labels, tuple(named[name] for name in names))
     if len(same) == n_columns:
+        in_family = {key(family.get(name, "")) for name in known.classes}
+        if n_columns > 1 and in_family == {*map(key, known.columns)}:
+            _check_no_new_class(table, known.classes, family)
         return Match(known.classes, known.labels, tuple(same[name] for name in known.columns))
     numeric = candidates if chosen else likely_scores(table, candidates, n_columns)
-    family = best_family(table, candidates, known.classes)
     present = [name for name in known.classes if name in family]
     if len(known.classes) == 2 and len(numeric) == 1 and present == [known.classes[1]]:
         return Match(known.classes, known.labels, (numeric[0],))
@@ -99,7 +94,7 @@ def match_classes(table: Table, candidates: list[str], known: Match, chosen: boo
     missing = [name for name, column in pairs if name not in present and column not in same]
     raise InputError(
         f"{table.name} has no score column for {_named(missing or known.classes)}. Name its "
-        f"columns as in the validation table: {listing(list(known.columns))}."
+        f"columns as in the validation table: {listing(known.columns)}."
     )
 
 
@@ -114,11 +109,8 @@ def _named(names: Sequence[str]) -> str:
 
 def _is_offset(indices: list[str], labels: list[str]) -> bool:
     """Labels from 1 for columns from 0, or the other way round."""
-    ranges = [{str(first + k) for k in range(len(labels))} for first in (0, 1)]
-    return [{name for name in indices if name.isdecimal()}, set(labels)] in (
-        ranges,
-        ranges[::-1],
-    ) and all(name.isdecimal() for name in indices)
+    from_0, from_1 = ({str(first + k) for k in range(len(labels))} for first in (0, 1))
+    return (set(indices), set(labels)) in ((from_0, from_1), (from_1, from_0))
 
 
 def _match_one_column(labels: list[str], column: str, positive: str | None) -> Match:
@@ -166,14 +158,13 @@ def _match_positions(table: Table, columns: list[str], labels: list[str], chosen
         )
     # Numbered labels take their names from the columns, unless those are numbered too.
     names = [re.sub(r"(?i)^(p|prob|proba|score|logit)s?[_ .]", "", column) for column in columns]
-    borrows = labels[0].isdecimal() and len({re.sub(r"\d+", "", name) for name in names}) == len(
-        names
-    )
-    return Match(tuple(names if borrows else labels), tuple(labels), tuple(columns), by_name=False)
+    are_words = len({re.sub(r"\d+", "", name) for name in names}) == len(names)
+    classes = names if labels[0].isdecimal() and are_words else labels
+    return Match(tuple(classes), tuple(labels), tuple(columns), by_name=False)
 
 
-def _check_no_new_class(table: Table, known: Match, family: dict[str, str]) -> None:
-    if extra := unlabelled(table, {name: family[name] for name in known.classes}, family):
+def _check_no_new_class(table: Table, names: Sequence[str], family: dict[str, str]) -> None:
+    if extra := unlabelled(table, {name: family[name] for name in names}, family):
         raise InputError(
             f"{table.name} has scores in {listing(extra)}, but the validation table has no such "
             "class. Add labelled rows of that class to the validation table.",

@@ -9,6 +9,7 @@ from labelshift.arrays import Bools, Floats, Ints
 from labelshift.data.bundle import MAX_CLASSES
 from labelshift.errors import InputError, Problem, Remedy, name_classes
 from labelshift.tables import matching
+from labelshift.tables.columns import is_fractional
 from labelshift.tables.dates import find_time, read_times
 from labelshift.tables.doubts import checked_order, doubt_log, doubt_scores
 from labelshift.tables.hints import Hints
@@ -17,19 +18,10 @@ from labelshift.tables.rows import Reading
 from labelshift.tables.scores import Scale, recognise
 from labelshift.tables.table import SAMPLE_ROWS, Table, as_texts, key, listing, plain_label
 
-# A plain `label` comes after the names that say it is true, since it often holds predictions.
+# In order of preference. Names such as `label` come last, since they often hold predictions.
 _LABEL_NAMES = (
-    *(
-        "true label",
-        "y true",
-        "true class",
-        "truth",
-        "ground truth",
-        "actual",
-        "true",
-        "gold",
-        "gt",
-    ),
+    *("true label", "y true", "true class", "truth", "ground truth"),
+    *("actual", "true", "gold", "gt"),
     *("label", "labels", "y", "target", "targets", "class", "category", "outcome"),
 )
 
@@ -112,21 +104,17 @@ def _candidates(table: Table, hints: Hints, label: str | None) -> list[str]:
 
 def _find_label(table: Table, known: Match | None) -> str | None:
     """By its name; or in a validation table, the only column whose values name other columns."""
-    by_key = {
-        key(column): column
-        for column in reversed(table.columns)
-        if not known or column not in known.columns
-    }
+    scores = known.columns if known else ()
+    by_key = {key(column): column for column in reversed(table.columns) if column not in scores}
     for name in _LABEL_NAMES:
-        if name in by_key and not np.any(table.numbers(by_key[name], SAMPLE_ROWS) % 1 > 0):
+        if name in by_key and not is_fractional(table, by_key[name]):
             return by_key[name]
     if known:
         return None
     endings, likely = [key(column) for column in table.columns], []
     for column in table.columns:
-        values = {
-            key(text) for text in as_texts(table.frame[column].iloc[:SAMPLE_ROWS]).unique()
-        } - {""}
+        texts = as_texts(table.frame[column].iloc[:SAMPLE_ROWS]).unique()
+        values = {key(text) for text in texts if text}
         if 1 < len(values) < len(endings) and "pred" not in key(column):
             is_headless = column.startswith("column ")
             if is_headless or all(any(e.endswith(value) for e in endings) for value in values):
@@ -145,9 +133,8 @@ def _distinct_labels(table: Table, label: str, columns: list[str]) -> tuple[Ints
         if texts[index]:
             spellings.setdefault(same(texts[index]), plain_label(texts[index]))
     numbers = {name: number for number, name in enumerate(spellings)}
-    return np.array([numbers.get(same(text), -1) for text in texts])[codes], list(
-        spellings.values()
-    )
+    by_code = np.array([numbers.get(same(text), -1) for text in texts])
+    return by_code[codes], list(spellings.values())
 
 
 def _read(
@@ -189,11 +176,8 @@ def _read(
         None if times is None else times[rows],
         [Problem(note) for note in table.notes],
     )
-    if (
-        time
-        and hints.time is None
-        and (rival := find_time(table, [c for c in others if c != time]))
-    ):
+    is_guess = time and hints.time is None
+    if is_guess and (rival := find_time(table, [c for c in others if c != time])):
         reading.warn(
             f"{table.name} has times in {time!r} and in {rival!r}. The first was used.",
             Remedy.NAME_TIME,
@@ -208,7 +192,7 @@ def _read(
 
 def _misfit_error(table: Table, values: Floats, strays: Bools, scale: Scale) -> InputError:
     """Describe the first row whose scores are not of the table's kind."""
-    row, total = values[strays.argmax()], 100 if scale.kind == "percentages" else 1
+    row, total = values[strays.argmax()], scale.total
     number = table.frame.index[strays.argmax()]
     more = f" (and {strays.sum() - 1:,} more)" * bool(strays.sum() > 1)
     start = f"In {table.name} the scores look like {scale.kind}, but row {number}{more}"

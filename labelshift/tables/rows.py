@@ -67,23 +67,15 @@ class Reading:
     def summary(self) -> str:
         """The reading in a sentence."""
         columns = self.match.columns
-        parts = [f"{len(self.values):,} rows", f"{self.scale.description} in {_span(columns)}"]
+        span = f"{len(columns)} columns, {columns[0]!r} to {columns[-1]!r}"
+        where = listing(columns) if len(columns) < 4 else span
+        parts = [f"{len(self.values):,} rows", f"{self.scale.description} in {where}"]
         if len(columns) == 1:
             parts[1] += f", for the positive class {self.classes[1]!r}"
         if self.label_column is not None:
             known = self.labels >= 0
             right = self.scale.logits(self.values[known]).argmax(axis=1) == self.labels[known]
-            parts.append(
-                f"labels in {self.label_column!r}"
-                + (f", {right.mean():.1%} right" if known.any() else "")
-            )
+            accuracy = f", {right.mean():.1%} right" if known.any() else ""
+            parts.append(f"labels in {self.label_column!r}{accuracy}")
         parts += [f"times in {self.time_column!r}"] * (self.time_column is not None)
         return f"{self.table.name}: {'; '.join(parts)}."
-
-
-def _span(columns: tuple[str, ...]) -> str:
-    return (
-        listing(list(columns))
-        if len(columns) < 4
-        else f"{len(columns)} columns, {columns[0]!r} to {columns[-1]!r}"
-    )

@@ -7,7 +7,7 @@ import numpy as np
 from labelshift.arrays import Bools, Floats
 
 _LEAST_PROBABILITY = 1e-12
-_MOST_DECIMALS = 8
+_MOST_DECIMALS = 6
 _SAMPLE_ROWS = 20_000
 
 
@@ -17,6 +17,16 @@ class Scale:
 
     kind: str
     step: float = 0.0
+
+    @property
+    def is_logarithmic(self) -> bool:
+        """Whether the scores are logits or log-probabilities."""
+        return self.kind in ("logits", "log-probabilities")
+
+    @property
+    def total(self) -> int:
+        """What a row of probabilities or percentages sums to."""
+        return 100 if self.kind == "percentages" else 1
 
     @property
     def is_one_hot(self) -> bool:
@@ -33,19 +43,17 @@ class Scale:
         """The kind, in words."""
         if self.is_one_hot:
             return "one-hot predictions"
-        step = self.step * (100 if self.kind == "percentages" else 1)
-        return self.kind + f", rounded to {step:g}" * (self.step >= 1e-4)
+        return self.kind + f", rounded to {self.step * self.total:g}" * (self.step >= 1e-4)
 
     def strays(self, values: Floats) -> Bools:
         """The rows that are not of this kind."""
-        if self.kind in ("logits", "log-probabilities"):
+        if self.is_logarithmic:
             return np.zeros(len(values), dtype=bool)
-        whole = 100 if self.kind == "percentages" else 1
-        outside = (values.min(axis=1) < -1e-6 * whole) | (values.max(axis=1) > 1.001 * whole)
+        outside = ((values < -1e-6 * self.total) | (values > 1.001 * self.total)).any(axis=1)
         if values.shape[1] == 1:
             return outside
         slack = 0.0 if self.is_one_hot else min(self.step * values.shape[1] / 2, 0.3)
-        return outside | (np.abs(values.sum(axis=1) / whole - 1) > max(slack, 0.02) + 1e-9)
+        return outside | (np.abs(values.sum(axis=1) / self.total - 1) > max(slack, 0.02) + 1e-9)
 
     def logits(self, values: Floats, floor: float = 0.0) -> Floats:
         """One column is the second of two classes' score, and is expanded."""
@@ -53,10 +61,7 @@ class Scale:
             # Beyond this, differences between logits overflow when they are squared.
             logits = np.clip(values, -1e100, 1e100)
             return np.column_stack([-logits / 2, logits / 2]) if values.shape[1] == 1 else logits
-        if self.kind == "log-probabilities":
-            shares = np.exp(np.minimum(values, 0))
-        else:
-            shares = values / (100 if self.kind == "percentages" else 1)
+        shares = np.exp(np.minimum(values, 0)) if self.is_logarithmic else values / self.total
         if values.shape[1] == 1:
             shares = np.column_stack([1 - shares, shares])
         return np.log(np.maximum(shares, max(floor, self.floor), out=shares), out=shares)
@@ -69,15 +74,15 @@ def recognise(values: Floats, kind: str | None = None) -> Scale:
     'percentages, rounded to 0.1'
     """
     sample = values[:: max(len(values) // _SAMPLE_ROWS, 1)]
-    kind = kind or _kind(sample)
-    if kind in ("logits", "log-probabilities"):
-        return Scale(kind)
-    shares = np.clip(sample / (100 if kind == "percentages" else 1), 0, 1)
+    scale = Scale(kind or _kind(sample))
+    if scale.is_logarithmic:
+        return scale
+    shares = np.clip(sample / scale.total, 0, 1)
     for decimals in range(_MOST_DECIMALS + 1):
         # Wide enough for numbers that were rounded and then stored in single precision.
-        if np.all(np.abs(shares - shares.round(decimals)) <= 2e-7 * shares) and decimals < 7:
-            return Scale(kind, 10.0**-decimals)
-    return Scale(kind)
+        if np.all(np.abs(shares - shares.round(decimals)) <= 2e-7 * shares):
+            return Scale(scale.kind, 10.0**-decimals)
+    return scale
 
 
 def _kind(values: Floats) -> str:

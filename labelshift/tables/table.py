@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -134,7 +135,7 @@ def plain_label(text: str) -> str:
     return text
 
 
-def listing(names: list[str]) -> str:
+def listing(names: Sequence[str]) -> str:
     """Some names within a sentence."""
     more = f" and {len(names) - 12:,} more" if len(names) > 12 else ""
     return ", ".join(f"{name!r:.40}" for name in names[:12]) + more

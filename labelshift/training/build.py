@@ -75,9 +75,8 @@ def build(
             'Install the extra `train`: in a clone of labelshift, pip install ".[train]".'
         ) from error
     counts = np.bincount(dataset.train.labels)
-    flags = f" --recipe {chosen.name}" * (model_name in _RESNETS) + f" --epochs {epochs}" * bool(
-        epochs
-    )
+    flags = f" --recipe {chosen.name}" if model_name in _RESNETS else ""
+    flags += f" --epochs {epochs}" if epochs else ""
     bundle = make_bundle(
         bundle_id,
         val_logits=predictions.val_logits.astype(np.float32),

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from labelshift import paths
+from labelshift.data.archives import DAMAGE
 from labelshift.data.files import replace_whole
 from labelshift.errors import InputError
 
@@ -42,14 +43,7 @@ class Checkpoint:
             for part, state in zip(parts, saved["parts"], strict=True):
                 part.load_state_dict(state)
             return int(saved["steps"])
-        except (
-            pickle.PickleError,
-            OSError,
-            EOFError,
-            RuntimeError,
-            LookupError,
-            ValueError,
-        ) as error:
+        except (*DAMAGE, pickle.PickleError, LookupError) as error:
             raise InputError(
                 f"The checkpoint {self.path} is damaged. Delete it to train from the start."
             ) from error

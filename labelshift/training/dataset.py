@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from labelshift.arrays import Floats, Ints
+from labelshift.arrays import Bools, Floats, Ints
 from labelshift.data.splitting import held_out
 
 Progress: TypeAlias = Callable[[float, str], None]
@@ -23,8 +23,8 @@ class Rows:
     features: Any
     labels: Ints
 
-    def take(self, index: Ints) -> "Rows":
-        """The rows at these positions."""
+    def take(self, index: Ints | Bools) -> "Rows":
+        """The rows at these positions, or those that a mask marks."""
         return Rows(self.features[index], self.labels[index])
 
 
@@ -80,23 +80,27 @@ def without_repeats(rows: Rows, taken: Rows | None = None) -> Rows:
 def hold_out(rows: Rows, share: float) -> tuple[Rows, Rows]:
     """Split off `share` of every class at random. Returns the rest, then the part held out."""
     held = held_out(rows.labels, share)
-    return rows.take(np.flatnonzero(~held)), rows.take(np.flatnonzero(held))
+    return rows.take(~held), rows.take(held)
 
 
-def paper_split(
+def official_split(
     official: Rows,
     test: Rows,
     class_names: tuple[str, ...],
     provenance: Mapping[str, Any],
     *,
-    mirrors: bool,
+    mirrors: bool = False,
+    share: float = 0.4,
 ) -> Dataset:
-    """The split of Wu et al.: 40% of the official training set is for validation."""
+    """Keep the official test set, and hold out `share` of the training set for validation.
+
+    The default is the split of Wu et al.
+    """
     distinct = without_repeats(official, taken=test)
-    train, validation = hold_out(distinct, 0.4)
+    train, validation = hold_out(distinct, share)
     split = {
         "split": f"The source's {len(test.labels):,} test images. Of its {len(official.labels):,} "
-        "training images, 40% of each class are held out for validation.",
+        f"training images, {share:.0%} of each class are held out for validation.",
         "repeated_rows_dropped": len(official.labels) - len(distinct.labels),
     }
     return Dataset(train, validation, test, class_names, {**provenance, **split}, mirrors=mirrors)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelshift.errors import InputError
-from labelshift.training.dataset import Dataset, Rows, hold_out, without_repeats
+from labelshift.training.dataset import Dataset, Rows, official_split
 
 _URL = "https://github.com/zalandoresearch/fashion-mnist"
 _REMEDY = (
@@ -26,19 +26,14 @@ def load(source: Path | None) -> Dataset:
     if source is None:
         raise InputError(f"The Fashion-MNIST images are not part of labelshift. {_REMEDY}")
     test, official = _read_rows(source, "t10k"), _read_rows(source, "train")
-    distinct = without_repeats(official, taken=test)
-    train, validation = hold_out(distinct, 0.25)
     provenance = {
         "dataset": "Fashion-MNIST",
         "description": "Grey 28 x 28 pictures of clothing from Zalando's shop.",
         "credit": "Images and labels by Zalando Research (Xiao, Rasul and Vollgraf, 2017).",
         "licence": "MIT",
         "url": _URL,
-        "split": "The official test set. A quarter of each class of the official training set "
-        "is held out for validation.",
-        "repeated_rows_dropped": len(official.labels) - len(distinct.labels),
     }
-    return Dataset(train, validation, test, _CLASS_NAMES, provenance)
+    return official_split(official, test, _CLASS_NAMES, provenance, share=0.25)
 
 
 def _read_rows(folder: Path, part: str) -> Rows:

@@ -151,12 +151,8 @@ def _augmented(images: torch.Tensor, mirrors: bool, rng: np.random.Generator) ->
     height, width = images.shape[2:]
     padded = nn.functional.pad(images, (_CROP_MARGIN,) * 4)
     corners = rng.integers(2 * _CROP_MARGIN + 1, size=(len(images), 2)).tolist()
-    crops = torch.stack(
-        [
-            image[:, y : y + height, x : x + width]
-            for image, (y, x) in zip(padded, corners, strict=True)
-        ]
-    )
+    pairs = zip(padded, corners, strict=True)
+    crops = torch.stack([image[:, y : y + height, x : x + width] for image, (y, x) in pairs])
     flipped = torch.from_numpy(rng.random(len(images)) < 0.5 * mirrors)
     return torch.where(flipped[:, None, None, None], crops.flip(3), crops)
 

@@ -7,7 +7,7 @@ import numpy as np
 from labelshift.data import datasets
 from labelshift.data.download import Remote
 from labelshift.errors import InputError
-from labelshift.training.dataset import Dataset, Rows, paper_split
+from labelshift.training.dataset import Dataset, Rows, official_split
 
 _URL = "http://ufldl.stanford.edu/housenumbers"
 DOWNLOADS = (
@@ -31,7 +31,7 @@ def load(source: Path) -> Dataset:
     folder = source if source.is_dir() else source.parent
     official, test = (_read_rows(folder / remote.name) for remote in DOWNLOADS)
     provenance = datasets.SVHN | {"url": _URL, "licence": "Non-commercial use only"}
-    return paper_split(official, test, datasets.DIGITS, provenance, mirrors=False)
+    return official_split(official, test, datasets.DIGITS, provenance)
 
 
 def _read_rows(path: Path) -> Rows:
