@@ -7,7 +7,7 @@ from typing import NamedTuple, SupportsInt
 
 
 class Remedy(Enum):
-    """A way to correct how a table is read: a flag, a control or an argument, by front end."""
+    """A way to correct how a table is read. Each front end words it for its own users."""
 
     NAME_LABEL = auto()
     NAME_SCORES = auto()
@@ -61,7 +61,7 @@ def name_classes(class_names: Sequence[str], classes: Iterable[SupportsInt]) -> 
 
 
 def whole_number(what: str, value: object, least: int, most: int) -> int:
-    """Return `value` if it is a whole number in the range; `what` starts the message if not."""
+    """Return `value` if it is a whole number in the range. `what` names it in the error message."""
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     if (
@@ -74,6 +74,6 @@ def whole_number(what: str, value: object, least: int, most: int) -> int:
 
 
 def number_within(what: str, value: object, least: float, most: float) -> None:
-    """Refuse anything but a number in the range; `what` starts the message."""
+    """Refuse anything but a number in the range. `what` names the value in the error message."""
     if not isinstance(value, Real) or not least <= float(value) <= most:
         raise InputError(f"{what} is {value!r}. Give a number from {least:g} to {most:g}.")

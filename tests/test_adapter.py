@@ -116,7 +116,7 @@ def test_refused_rows_change_nothing(rows, message):
 @pytest.mark.parametrize(
     ("labels", "options", "message"),
     [
-        (LABELS[1:], {}, "one label a row"),
+        (LABELS[1:], {}, "one label per row"),
         (LABELS % 2, {}, "no row with that label"),
         (LABELS, {"learner": "ogd"}, "no last round"),
     ],

@@ -80,7 +80,7 @@ def test_svhn_is_read_with_ten_as_the_digit_zero(tmp_path):
         stored = np.where(labels == 0, 10, labels).astype(np.uint8)[:, None]
         savemat(tmp_path / f"{name}_32x32.mat", {"X": images.transpose(2, 3, 1, 0), "y": stored})
     assert_marks_fit_labels(dataset := svhn.load(tmp_path))
-    assert not dataset.mirrors
+    assert not dataset.can_flip
     (tmp_path / "test_32x32.mat").write_bytes(b"not a matrix" * 20)
     with pytest.raises(ls.InputError, match=r"test_32x32\.mat"):
         svhn.load(tmp_path)

@@ -22,7 +22,7 @@ NO_EXTRA = "the extra `train` is not installed"
 
 @pytest.fixture
 def idx_folder(tmp_path):
-    """Pictures with one bright stripe a class. Some training pictures repeat others."""
+    """Pictures with one bright stripe per class. Some training pictures repeat others."""
     rng = np.random.default_rng(0)
 
     def draw(n_rows):

@@ -17,7 +17,8 @@ from labelshift.monitor.correction import reweighted
 from labelshift.monitor.service import fit_service, resumable_learner
 
 _VALUES_PER_BLOCK = 100_000
-# One for all adapters, so that they can still be copied. It is held for a block at a time.
+# All adapters share one lock, because an object that holds a lock cannot be copied. An update holds
+# it for one block of rows at a time.
 _LOCK = threading.Lock()
 
 
@@ -27,13 +28,13 @@ class Adapter:
     Parameters
     ----------
     val_posteriors : (n_rows, n_classes)
-        The model's probabilities or logits on labelled rows: an array or a data frame. Of two
-        classes, the positive one's alone will do.
+        The model's probabilities or logits on labelled rows: an array or a data frame. With two
+        classes, the positive class's scores are enough.
     val_labels : (n_rows,)
-        Their true classes. They are matched to a data frame's columns by name, and to an array's in
-        sorted order, as in scikit-learn.
+        Their true classes. They are matched to a data frame's columns by name. An array's columns
+        follow the sorted labels, as in scikit-learn.
     classes
-        The label of each column, where that is not so.
+        The label of each column, if neither of those rules applies.
     learner
         `regime`, `fth`, `window:W`, `flh-ftl` or `flh-ftl:ALPHA`.
     calibration
@@ -73,9 +74,9 @@ class Adapter:
             return self._learner.prior
 
     def predict_proba(self, posteriors: Any) -> Floats:
-        """Corrected probabilities, by what earlier calls of `update` saw. It changes nothing.
+        """Probabilities corrected for the rows passed to `update` so far. The adapter is unchanged.
 
-        It takes rows like the validation rows, or a single row, and returns as many.
+        It takes rows like the validation rows, or a single row, and returns the same number.
         """
         rows, is_single = self._fit.rows(posteriors)
         if self._fit.scale.is_one_hot:
@@ -92,7 +93,7 @@ class Adapter:
     def update(self, posteriors: Any) -> None:
         """Learn from the model's own outputs, oldest first. Refused rows leave it unchanged.
 
-        The result is the same however the rows are cut into calls.
+        The result does not depend on how the rows are divided among calls.
         """
         rows = self._fit.rows(posteriors)[0]
         for start, stop in spans(len(rows), _VALUES_PER_BLOCK // rows.shape[1]):
@@ -101,7 +102,7 @@ class Adapter:
                 self._learner.advance(calibrated[:, None])
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the state, which has no pickles and none of the rows. It is whole or not at all."""
+        """Write the state, without pickles or rows. A failure leaves an earlier file intact."""
         with _LOCK:
             state = {name: array.copy() for name, array in self._learner.state._asdict().items()}
         write_adapter(Path(path), self._fit, state)

@@ -23,7 +23,7 @@ _CHOICES = "\n".join(f"{name}: {', '.join(raw.models)}" for name, raw in DATASET
 @click.option(
     "--recipe",
     type=click.Choice(RECIPES),
-    help="For a ResNet. paper: 150 epochs from random weights, which wants a GPU. quick: 3 epochs "
+    help="For a ResNet. paper: 150 epochs from random weights, best on a GPU. quick: 3 epochs "
     "from ImageNet weights.  [default: paper for cifar10 and svhn, else quick]",
 )
 @click.option("--epochs", type=int, help="Passes over the training rows.")

@@ -17,7 +17,7 @@ _CHOICES = "\n".join(
 @click.argument("bundle_id", metavar="ID")
 @json_option
 def command(bundle_id: str, as_json: bool) -> None:
-    """Download published predictions. LABELSHIFT_MIRROR names a folder or URL to use instead."""
+    """Download published predictions. LABELSHIFT_MIRROR can name a folder or URL with a copy."""
     with progress_bar("Downloading") as progress:
         path = fetch(bundle_id, progress)
     bundle = read_bundle(path, bundle_id)

@@ -41,7 +41,7 @@ def _reading_options(command: Callable[..., None]) -> Callable[..., None]:
             "--positive", metavar="CLASS", help="The class that a single score column is for."
         ),
         click.option("--kind", type=click.Choice(KINDS), help="What the scores are."),
-        click.option("--scores", metavar="LIST", help="The score columns, with commas."),
+        click.option("--scores", metavar="LIST", help="The score columns, separated by commas."),
         click.option("--label", metavar="COLUMN", help="The column of true classes."),
     ):
         command = option(command)
@@ -77,7 +77,7 @@ def _warn(warnings: list[str]) -> None:
 def import_command(
     validation: Path, test: Path | None, out: Path, as_json: bool, **options: Any
 ) -> None:
-    """Turn a labelled table of scores into a bundle. Without TEST, it is cut in halves."""
+    """Turn a labelled table of scores into a bundle. Without TEST, it is split in halves."""
     from labelshift.tables.files import read_file
     from labelshift.tables.importing import bundle_of, bundle_warnings
     from labelshift.tables.reading import read_log, read_validation
@@ -124,9 +124,9 @@ def import_command(
 @click.option(
     "--calibration", type=click.Choice(METHODS), default="bcts", help="Fitted on VALIDATION."
 )
-@click.option("--period", type=click.Choice(PERIOD_UNITS), help="[default: by the log's length]")
+@click.option("--period", type=click.Choice(PERIOD_UNITS), help="[default: chosen to suit the log]")
 @click.option(
-    "--seed", type=click.IntRange(0), default=0, help="Picks the rows behind the expected error."
+    "--seed", type=click.IntRange(0), default=0, help="Seed for estimating the expected error."
 )
 @_reading_options
 @json_option
@@ -153,7 +153,7 @@ def adapt_command(
     known = read_validation(read_file(validation), replace(hints, time=""))
     logged = read_log(read_file(log, "test"), hints, known)
     analysis: Analysis = finish(analyse(known, logged, chosen), "Correcting")
-    # Neither file takes its place until both are written.
+    # Neither output replaces an earlier file until both are written.
     with ExitStack() as outputs, progress_bar("Writing") as progress:
         if report:
             from labelshift.plots.monitor import report_html

@@ -1,4 +1,4 @@
-"""Arrays from an `.npz` archive. A pickle in it is refused, never opened."""
+"""Reading arrays from an `.npz` archive. A pickled array is refused without being opened."""
 
 import lzma
 import tokenize
@@ -34,7 +34,7 @@ DAMAGE = (
 def read_arrays(
     source: Path | BinaryIO, wanted: Collection[str] | None = None
 ) -> dict[str, NDArray[Any]]:
-    """The wanted arrays that the archive has; by default, all."""
+    """Read those of the `wanted` arrays that the archive holds. By default, read all of them."""
     try:
         with zipfile.ZipFile(source) as archive:
             members = {info.filename.removesuffix(".npy"): info for info in archive.infolist()}
@@ -51,7 +51,7 @@ def read_arrays(
     except DAMAGE as error:
         raise InputError(
             f"The file is damaged, or is not an .npz archive ({error}). "
-            "Copy or build it again; numpy.savez writes the format."
+            "Copy or build it again. You can write this format with numpy.savez."
         ) from error
 
 

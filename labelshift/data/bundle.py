@@ -31,7 +31,7 @@ class Bundle:
     train_prior : (n_classes,)
         The class mix that the model was trained on.
     class_names
-        One name a class.
+        One name per class.
     test_times : (n_test_rows,) or None
         When each test row arrived.
     provenance
@@ -55,7 +55,7 @@ class Bundle:
 
     @property
     def accuracy(self) -> float:
-        """The share of test rows whose largest logit is the label's."""
+        """The share of test rows on which the true class has the largest logit."""
         return float(np.mean(self.test_logits.argmax(axis=1) == self.test_labels))
 
     @cached_property
@@ -92,7 +92,7 @@ def make_bundle(
     if test.shape[1] != n_classes:
         raise InputError(
             f"val_logits has {n_classes} columns but test_logits has {test.shape[1]}. "
-            "Give both one column a class."
+            "Both need one column per class."
         )
     names = _class_names(class_names, n_classes)
     labels = _labels("val_labels", val_labels, val)
@@ -100,7 +100,8 @@ def make_bundle(
     if not counts.all():
         raise InputError(
             f"There are no validation rows of {name_classes(names, np.flatnonzero(counts == 0))}, "
-            "so the model's behaviour there is unknown. Add labelled rows, or drop the column."
+            "so the model's behaviour on such rows is unknown. Add labelled rows, or drop the "
+            "class's column."
         )
     return Bundle(
         id=bundle_id,
@@ -131,14 +132,14 @@ def _logits(name: str, values: ArrayLike) -> Floats:
     array = _numbers(name, values)
     if array.ndim != 2 or not len(array) or not 2 <= array.shape[1] <= MAX_CLASSES:
         raise InputError(
-            f"{name} has shape {array.shape}. Give it one row an example and one column a class, "
-            f"for 2 to {MAX_CLASSES:,} classes."
+            f"{name} has shape {array.shape}. Give it one row per example and one column per "
+            f"class, for 2 to {MAX_CLASSES:,} classes."
         )
     if not np.isfinite(array).all():
         row, column = np.argwhere(~np.isfinite(array))[0]
         raise InputError(
-            f"{name}[{row}, {column}] is {array[row, column]}. Logits must be finite; "
-            "from probabilities, take log(maximum(p, 1e-12))."
+            f"{name}[{row}, {column}] is {array[row, column]}. Logits must be finite. "
+            "To convert probabilities, take log(maximum(p, 1e-12))."
         )
     precision = np.float32 if array.dtype == np.float32 else np.float64
     return _frozen(np.array(array, dtype=precision, order="C"))
@@ -150,13 +151,13 @@ def _labels(name: str, values: ArrayLike, logits: Floats) -> Ints:
     if array.shape not in ((n_rows,), (n_rows, 1)):
         raise InputError(
             f"{name} has shape {array.shape}, for {n_rows:,} rows of logits. "
-            "Give one class number a row."
+            "Give one class number per row."
         )
     array = array.ravel()
-    strays = np.flatnonzero(~np.isin(array, np.arange(n_classes)))
-    if len(strays):
+    invalid = np.flatnonzero(~np.isin(array, np.arange(n_classes)))
+    if len(invalid):
         raise InputError(
-            f"{name}[{strays[0]}] is {array[strays[0]]}, which has no column of logits. "
+            f"{name}[{invalid[0]}] is {array[invalid[0]]}, which has no column of logits. "
             f"Number the classes from 0 to {n_classes - 1}."
         )
     return _frozen(array.astype(np.int64))
@@ -167,7 +168,7 @@ def _class_names(names: Sequence[str] | None, n_classes: int) -> tuple[str, ...]
         return tuple(str(k) for k in range(n_classes))
     if len(names) != n_classes:
         raise InputError(
-            f"class_names has {len(names)} entries for {n_classes} classes. Give one name a class."
+            f"class_names has {len(names)} entries for {n_classes} classes. Give one per class."
         )
     name, uses = Counter(names).most_common(1)[0]
     if uses > 1:
@@ -193,6 +194,6 @@ def _times(values: ArrayLike, n_rows: int) -> NDArray[Any]:
     times = np.array(values)
     if times.shape != (n_rows,):
         raise InputError(
-            f"test_times has shape {times.shape}, for {n_rows:,} test rows. Give one time a row."
+            f"test_times has shape {times.shape}, for {n_rows:,} test rows. Give one time per row."
         )
     return _frozen(times)

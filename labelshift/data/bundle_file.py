@@ -19,7 +19,7 @@ _OPTIONAL = ("train_prior", "class_names", "test_times", "provenance")
 
 
 def read_bundle(path: Path, bundle_id: str) -> Bundle:
-    """Open a bundle file. Whatever is wrong with it raises `InputError`."""
+    """Open a bundle file. Any fault in it raises `InputError`."""
     try:
         arrays = read_arrays(path, ("format_version", *_REQUIRED, *_OPTIONAL))
         check_version(arrays.pop("format_version", np.array(1)), FORMAT_VERSION)
@@ -37,7 +37,7 @@ def read_bundle(path: Path, bundle_id: str) -> Bundle:
 
 
 def write_bundle(bundle: Bundle, path: Path) -> None:
-    """Save a bundle. An earlier file at `path` stays whole if this fails."""
+    """Save a bundle. If this fails, an earlier file at `path` is left intact."""
     arrays: dict[str, Any] = {name: getattr(bundle, name) for name in _REQUIRED + _OPTIONAL}
     arrays.update(provenance=json.dumps(bundle.provenance), format_version=FORMAT_VERSION)
     present = {name: value for name, value in arrays.items() if value is not None}

@@ -18,7 +18,7 @@ def home_path(bundle_id: str) -> Path:
 
 
 def bundle_paths() -> dict[str, Path]:
-    """Every id on this machine with its file. A shipped id always means the shipped file."""
+    """The file of every bundle on this machine, by id. If two share an id, the shipped one wins."""
     found: dict[str, Path] = {}
     for folder in (paths.assets() / "bundles", paths.home() / "bundles"):
         for path in sorted(folder.glob("*/*.npz")):
@@ -27,7 +27,7 @@ def bundle_paths() -> dict[str, Path]:
 
 
 def find_path(bundle_id: str) -> Path | None:
-    """The file of one id, without listing them all. Text that is no plain id finds nothing."""
+    """One bundle's file, found without listing every bundle. None unless the id is a plain A/B."""
     names = bundle_id.split("/")
     if len(names) != 2 or any(name in ("", ".", "..") or {*name} & {*"\\:\0"} for name in names):
         return None
@@ -42,7 +42,9 @@ def check_not_reserved(path: Path) -> None:
     """Refuse to write where a shipped or a fetched bundle belongs."""
     reserved = [*map(home_path, PUBLISHED), *(paths.assets() / "bundles").glob("*/*.npz")]
     if path.resolve() in {each.resolve() for each in reserved}:
-        raise InputError(f"{path} is the place of a shipped or fetched bundle. Choose another.")
+        raise InputError(
+            f"{path} is reserved for a shipped or fetched bundle. Choose another path."
+        )
 
 
 def load_bundle(bundle: str | os.PathLike[str]) -> Bundle:

@@ -1,4 +1,4 @@
-"""The names and credits of the datasets that are both fetched and built."""
+"""Class names and credits, shared by the published predictions and the training code."""
 
 CIFAR10_CLASSES = (
     *("airplane", "automobile", "bird", "cat", "deer"),

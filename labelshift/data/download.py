@@ -14,7 +14,7 @@ from labelshift.errors import InputError
 
 _CONNECT_SECONDS, _SILENCE_SECONDS = 5, 30
 _CHUNK_BYTES = 64 * 1024
-# Some sizes are estimates. A reply this many times too long is not the file, so it is cut off.
+# Some sizes are estimates, so a download is stopped only at this many times the expected size.
 _SIZE_TOLERANCE = 10
 
 
@@ -32,7 +32,7 @@ class Remote:
         return self.url.rpartition("/")[2]
 
     def matches(self, path: Path) -> bool:
-        """Whether this is the very file."""
+        """Whether the file at `path` has the expected hash."""
         kind, _, expected = self.digest.partition(":")
         with path.open("rb") as file:
             header = b"blob %d\0" % os.fstat(file.fileno()).st_size
@@ -41,14 +41,17 @@ class Remote:
 
 
 def download(remote: Remote, path: Path, progress: Callable[[float], None]) -> Path:
-    """Make `path` the verified file. It is never seen half written, even with two at work."""
+    """Download and verify the file, unless `path` holds it already.
+
+    A partly written file never appears at `path`, even if two downloads run at once.
+    """
     if not (path.is_file() and remote.matches(path)):
-        place = _place(remote.url)
+        location = _location(remote.url)
         with replace_whole(path) as file:
-            if isinstance(place, Path):
-                file.write(_read_copy(place, remote))
+            if isinstance(location, Path):
+                file.write(_read_copy(location, remote))
             else:
-                _receive(place, file, remote, progress)
+                _receive(location, file, remote, progress)
             file.flush()
             if not remote.matches(Path(file.name)):
                 raise InputError(
@@ -59,8 +62,8 @@ def download(remote: Remote, path: Path, progress: Callable[[float], None]) -> P
     return path
 
 
-def _place(url: str) -> str | Path:
-    """A mirror replaces the host, and keeps the path below it."""
+def _location(url: str) -> str | Path:
+    """Where to get the file. A mirror replaces the URL's host, and the URL's path is kept."""
     mirror, below = os.environ.get("LABELSHIFT_MIRROR", "").strip(), urlsplit(url).path.lstrip("/")
     if not mirror:
         return url
@@ -76,7 +79,7 @@ def _read_copy(source: Path, remote: Remote) -> bytes:
     except OSError as error:
         raise InputError(
             f"Cannot read {remote.name} from the mirror: {error.strerror}. Copy {remote.url} to "
-            "the same path below LABELSHIFT_MIRROR, or unset that."
+            "the same path below LABELSHIFT_MIRROR, or unset that variable."
         ) from error
 
 
@@ -98,7 +101,7 @@ def _receive(url: str, file: BinaryIO, remote: Remote, progress: Callable[[float
             cause = "it does not answer in time"
         else:
             cause = "the connection broke off" if file.tell() else "it cannot be reached"
-        # A mirror's address may hold a password, which has no place in a message.
+        # A mirror's address may hold a password, which must not appear in a message.
         host = url.split("/")[2].rpartition("@")[2]
         raise InputError(
             f"Cannot download {remote.name} from {host}: {cause}. Check the connection, or "

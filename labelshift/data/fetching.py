@@ -1,4 +1,4 @@
-"""From published predictions to a bundle in the user's folder."""
+"""Downloading published predictions, and saving them as a bundle in the user's folder."""
 
 import tempfile
 from collections.abc import Callable, Sequence
@@ -18,12 +18,12 @@ from labelshift.data.splitting import held_out, split_rows
 from labelshift.data.torch_file import read_torch_file
 from labelshift.errors import InputError
 
-# Half the step in which the text file rounds its probabilities.
+# The text file rounds probabilities to eight decimals. A zero counts as half of that step.
 _LEAST_PROBABILITY = 5e-9
 
 
 def fetch(bundle_id: str, progress: Callable[[float], None] = lambda share: None) -> Path:
-    """Download, verify and convert an entry, unless a sound copy is there. Returns its file."""
+    """Download, verify and convert a bundle, unless a valid copy exists. Returns its path."""
     if bundle_id not in PUBLISHED:
         if bundle_id in (present := bundle_paths()):
             return present[bundle_id]
@@ -64,11 +64,11 @@ def _read_unsplit(files: Sequence[Path]) -> tuple[dict[str, Any], str]:
     else:
         logits, labels = (np.load(file, allow_pickle=False) for file in files)
     arrays = split_rows(logits, labels, held_out(labels, 0.5))
-    return arrays, "The published rows, each class cut in halves at random with a fixed seed."
+    return arrays, "Each class of the published rows is split in halves, with a fixed random seed."
 
 
 def _read_split(files: Sequence[Path]) -> tuple[dict[str, Any], str]:
-    """The validation file and the test file of Wu et al."""
+    """The validation and test files of Wu et al. Returns the arrays, and the split in words."""
     val, test = map(read_torch_file, files)
     arrays = {
         "val_logits": val["val_preds"],

@@ -1,4 +1,4 @@
-"""Writing a file whole or not at all."""
+"""Checking a destination, and writing a file so that a failure leaves no partial file."""
 
 import os
 import uuid
@@ -20,7 +20,7 @@ def check_writable(path: Path) -> None:
 
 
 def check_apart(output: Path, inputs: Iterable[Path]) -> None:
-    """Refuse a destination that is one of the inputs, under any name."""
+    """Refuse a destination that is one of the inputs, even under another name such as a link."""
     for source in inputs:
         if output.exists() and source.exists() and output.samefile(source):
             raise InputError(f"{output} is an input, and would be lost. Write to another file.")

@@ -1,4 +1,4 @@
-"""Numbers by key in a file that grows line by line, so that interrupted work can resume."""
+"""A dictionary of numbers that is appended to a file, so that interrupted work can resume."""
 
 import json
 from collections import UserDict

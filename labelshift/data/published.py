@@ -34,14 +34,14 @@ class Published:
 
     @property
     def size(self) -> str:
-        """That size in words. A file known only by its git id has an estimated one."""
+        """The size as text. It is an estimate for files that are pinned only by a git blob id."""
         if self.files[0].digest.startswith("git:"):
             return f"about {self.n_bytes / 1e6:.0f} MB"
         return f"{self.n_bytes / 1e6:.1f} MB"
 
     @property
     def provenance(self) -> dict[str, str]:
-        """What is known before the download."""
+        """Where the predictions come from, as far as that is known before the download."""
         return {
             **self.about,
             "model": self.model,
@@ -56,8 +56,8 @@ PUBLISHED = {
         datasets.CIFAR10,
         datasets.CIFAR10_CLASSES,
         "ResNet18 (the paper's)",
-        "The network of Wu et al. (2021). Its logits are temperature-scaled already, so the "
-        "calibration None gives the paper's experiment.",
+        "The network of Wu et al. (2021). Its logits are temperature-scaled already, so set "
+        "the calibration to None to repeat the paper's experiment.",
         _WU,
         (
             Remote(
@@ -111,8 +111,8 @@ PUBLISHED = {
         datasets.ARXIV,
         tuple(f"Category {k}" for k in range(23)),
         "Logistic (the paper's)",
-        "The multinomial regression of Wu et al. (2021), calibrated already. The files give "
-        "neither dates nor the order of the categories' names.",
+        "The multinomial regression of Wu et al. (2021), calibrated already. The files have no "
+        "dates, and do not say which category each column stands for.",
         _WU,
         # The sizes are estimates, for 58,400 rows of 23 logits.
         (

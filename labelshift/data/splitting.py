@@ -6,7 +6,7 @@ import numpy as np
 
 from labelshift.arrays import Bools, Floats, Ints
 
-# No seed of the user's changes a split, so that all models of a dataset score the same rows.
+# The user's seed does not affect a split, so all models of a dataset are scored on the same rows.
 _SEED = 0
 
 

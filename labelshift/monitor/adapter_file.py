@@ -1,6 +1,7 @@
 """An adapter's saved state: an `.npz` archive without pickles.
 
-`settings` is JSON text. The rest are the fitted constants, and under `state.` the learner's arrays.
+`settings` is JSON text. Arrays whose names start with `state.` are the learner's state, and the
+others are the constants that were fitted on the validation rows.
 """
 
 import json
@@ -29,7 +30,7 @@ _Arrays: TypeAlias = Mapping[str, NDArray[Any]]
 
 
 def write_adapter(path: Path, fit: Fit, state: _Arrays) -> None:
-    """An earlier file at `path` stays whole if this fails."""
+    """Save an adapter. If this fails, an earlier file at `path` is left intact."""
     settings = {
         "learner": fit.learner,
         "labels": fit.labels,
@@ -52,7 +53,7 @@ def write_adapter(path: Path, fit: Fit, state: _Arrays) -> None:
 
 
 def read_adapter(path: Path) -> tuple[Fit, Resumable]:
-    """The fit and the learner's state. Every shape is checked, since the kernels trust them."""
+    """Load the fit and the learner. Every shape is checked, since compiled code does not check."""
     arrays = read_arrays(path)
     if "settings" in arrays and "format_version" in arrays:
         check_version(arrays["format_version"], FORMAT_VERSION)

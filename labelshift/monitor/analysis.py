@@ -1,4 +1,4 @@
-"""A validation table and a log in; the mix, the test, the advice and the corrected rows out."""
+"""Analysing a log: its class mix, the test for label shift, the advice and the corrected rows."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from labelshift.monitor.shift_test import ShiftTest
 from labelshift.tables.rows import Reading
 from labelshift.tables.table import as_texts
 
-# The chances of a false alarm: from the whole log, and from all its periods together.
+# Significance levels: one for the whole log, and one that all its periods share (Bonferroni).
 WHOLE_LEVEL, PERIODS_LEVEL = 0.03, 0.01
 LEAST_SAVING = 0.002
 _VALUES_PER_BLOCK = 500_000
@@ -36,7 +36,11 @@ class Options:
 
 @dataclass(frozen=True)
 class Stretch:
-    """Some rows of the log: their mix, the shares of the model's own predictions, and the test."""
+    """The results for consecutive rows: the whole log, or one period.
+
+    `counted` has the share of each class among the model's own predictions. `p_value` is from the
+    test for label shift, and `level` is that test's significance level.
+    """
 
     mix: Mix
     counted: Floats
@@ -52,7 +56,7 @@ class Stretch:
 
     @property
     def moved(self) -> Ints:
-        """The classes whose share differs from the validation table's, the clearest first."""
+        """The classes whose share differs significantly from validation, most significant first."""
         sizes = np.abs(self.mix.change)
         order = np.argsort(-sizes, kind="stable")
         return order[sizes[order] > ndtri(1 - self.level / 2 / len(sizes))]
@@ -60,7 +64,11 @@ class Stretch:
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
-    """`by_period` has None for a period without rows. The last three arrays are in file order."""
+    """Everything that was found about a log.
+
+    `by_period` has None for a period without rows. `is_validation_again` means that the log repeats
+    the validation rows. `predictions`, `adapted_labels` and `adapted` are in the file's row order.
+    """
 
     validation: Reading
     log: Reading
@@ -89,18 +97,21 @@ class Analysis:
 
     @property
     def is_one_hot(self) -> bool:
-        """Whether there are predictions only, which no reweighting can change."""
+        """Whether the scores are only one-hot predictions, which reweighting cannot change."""
         return self.validation.scale.is_one_hot
 
     @property
     def judged_periods(self) -> list[Stretch]:
-        """None, where the rows are in the order of their scores rather than of their arrival."""
+        """The periods that count towards the verdict.
+
+        There are none if the log is sorted by score, or repeats the validation rows.
+        """
         counts = not (self.is_sorted or self.is_validation_again)
         return [stretch for stretch in self.by_period if stretch and counts]
 
     @property
     def verdict(self) -> str:
-        """The whole log's, unless a period fails."""
+        """`inconsistent` if any period fails the test, and otherwise the whole log's verdict."""
         if any(stretch.verdict == "inconsistent" for stretch in self.judged_periods):
             return "inconsistent"
         return self.whole.verdict
@@ -112,12 +123,12 @@ class Analysis:
 
     @property
     def should_correct(self) -> bool:
-        """Only if the mix has moved, by label shift, and the gain exceeds its own noise."""
+        """Whether the mix has moved, the test passes, and the gain exceeds its standard error."""
         is_clear = self.gain.saved > max(LEAST_SAVING, self.gain.standard_error)
         return self.has_moved and self.verdict == "consistent" and is_clear
 
     def measured(self) -> dict[str, Any] | None:
-        """Both errors on the log's labelled rows. Nothing else reads those labels."""
+        """The error before and after correction, on the log's labelled rows if it has any."""
         known, labels = self.log.labels >= 0, self.log.labels
         if not known.any():
             return None
@@ -128,7 +139,7 @@ class Analysis:
         }
 
     def corrected_chunks(self) -> Iterator[pd.DataFrame]:
-        """The log with the new columns. A skipped row stays in its place, with them empty."""
+        """The log with the new columns. A skipped row keeps its place, with empty new cells."""
         frame, kept = self.log.table.frame, self.log.kept
         names = [
             "adapted_label",
@@ -177,7 +188,7 @@ def analyse(validation: Reading, log: Reading, options: Options) -> Iterator[flo
         )
         mix = estimator.mix(np.asarray(total) / (stop - start), stop - start)
         counted = np.bincount(predictions[start:stop], minlength=len(classes)) / (stop - start)
-        # Any histogram of bare predictions fits some mix, so nothing can contradict label shift.
+        # Any histogram of one-hot predictions fits some mix, so it cannot contradict label shift.
         p_value = 1.0 if is_one_hot else test.p_value(cells[start:stop], mix.shares)
         return Stretch(mix, counted, p_value, level)
 

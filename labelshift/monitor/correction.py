@@ -21,7 +21,7 @@ _MOST_ROWS_SCORED, _SCORING_BUDGET = 20_000, 200_000_000
 
 
 def online_learner(name: str, classifier: Classifier, n_rows: int) -> Reweighter:
-    """A learner for one row a round, if it needs neither labels nor the true mix."""
+    """A learner that takes one row per round. One that needs labels or the true mix is refused."""
     spec, source = find_learner(name), classifier.source_prior
     context = Context(
         classifier,
@@ -44,7 +44,7 @@ def online_learner(name: str, classifier: Classifier, n_rows: int) -> Reweighter
 
 
 def reweighted(posteriors: Floats, priors: Floats, source_prior: Floats) -> Floats:
-    """g_p: the posteriors under the mix p."""
+    """The paper's g_p: the posteriors, reweighted from the source prior to `priors`."""
     scores = posteriors * (priors / source_prior)
     return scores / scores.sum(axis=-1, keepdims=True)
 
@@ -59,12 +59,12 @@ class Gain:
 
     @property
     def saved(self) -> float:
-        """What correcting takes off the error."""
+        """How much correcting lowers the expected error."""
         return self.error_left_alone - self.error_corrected
 
 
 class Correction:
-    """Reweights `posteriors` in place, each row by what the learner made of the earlier ones."""
+    """Reweights `posteriors` in place. Each row's weights are learned from the rows before it."""
 
     def __init__(self, classifier: Classifier, posteriors: Floats, seed: int) -> None:
         self._classifier, self._posteriors = classifier, posteriors
@@ -75,7 +75,7 @@ class Correction:
         self._priors = np.empty_like(self._scored_posteriors)
 
     def run(self, learner: Reweighter) -> Iterator[float]:
-        """Yield the share done."""
+        """Correct the rows block by block, and yield the share done."""
         n_rows, n_classes = self._posteriors.shape
         for start, stop in spans(n_rows, _VALUES_PER_BLOCK // n_classes):
             block = self._posteriors[start:stop]
@@ -86,15 +86,16 @@ class Correction:
             yield stop / n_rows
 
     def gain(self, estimator: MixEstimator, mix: Floats, class_errors: Floats) -> Gain:
-        """`class_errors` are the untouched model's on the validation rows.
+        """Estimate the gain. `class_errors` has the uncorrected validation error of each class.
 
-        A row's weights were chosen before it came, so each class's validation error under them,
-        times the row's estimated label, is an unbiased estimate of its expected error.
+        A row's weights were chosen before the row arrived. So take each class's validation error
+        under those weights, and average over the classes with the row's estimated label: that is an
+        unbiased estimate of the row's expected error.
         """
         pool = self._classifier.validation
         savings = class_errors - zero_one.class_losses(pool, self._priors)
         by_row = np.sum(estimator.estimates(self._scored_posteriors) * savings, axis=1)
-        # Each validation row that changes sides is a chance event, as in McNemar's test.
+        # As in McNemar's test, the validation noise comes from rows whose correctness changes.
         variance = by_row.var() / len(by_row) + mix**2 @ (
             np.abs(savings).mean(axis=0) / pool.counts
         )
@@ -103,6 +104,6 @@ class Correction:
 
 
 def top_by_name(scores: Floats, class_names: tuple[str, ...]) -> Ints:
-    """The top class. Ties go by name, so that the order of the columns changes nothing."""
+    """The top class. Ties are broken by name, so the order of the columns does not matter."""
     by_name = np.argsort(class_names)
     return by_name[(scores == scores.max(axis=1, keepdims=True))[:, by_name].argmax(axis=1)]

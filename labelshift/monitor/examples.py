@@ -35,7 +35,10 @@ def _files(bundle: Bundle, log: pd.DataFrame) -> tuple[bytes, bytes]:
 
 @cache
 def _shop() -> tuple[bytes, bytes]:
-    """Half of the validation rows, in a season in which coats rise and sandals fall."""
+    """A simulated season in which coats become more common and sandals rarer.
+
+    Half of the bundle's validation rows are the validation table. The log is drawn from the rest.
+    """
     whole, rng = load_bundle("fashion-mnist/logistic"), np.random.default_rng(0)
     held = held_out(whole.val_labels, 0.5)
     bundle = replace(whole, val_logits=whole.val_logits[~held], val_labels=whole.val_labels[~held])
@@ -74,11 +77,11 @@ EXAMPLES: dict[str, tuple[str, Callable[[], tuple[bytes, bytes]]]] = {
         _shop,
     ),
     "Flights": (
-        "Every fourth flight from New York in the second half of 2013, as it came.",
+        "Every fourth flight from New York in the second half of 2013, in the real order.",
         _flights,
     ),
 }
-"""By title: what it is, and the way to its validation table and its log, as CSV."""
+"""For each title: a description, and a function that gives the validation table and log as CSV."""
 
 
 @cache

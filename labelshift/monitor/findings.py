@@ -1,4 +1,4 @@
-"""An analysis in plain words, in tables and as JSON. The words are text, never markup."""
+"""An analysis as sentences, tables and JSON. The sentences are plain text, never markup."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -40,8 +40,8 @@ def answers(analysis: Analysis) -> tuple[Answer, Answer, Answer]:
 def _moved(analysis: Analysis) -> tuple[str, str]:
     mix, moved, unit = analysis.whole.mix, analysis.whole.moved, analysis.periods.unit
     if analysis.is_validation_again:
-        return "No shift", "The log holds the very rows of the validation table."
-    doubt = " It is not label shift, so every share is rough." * (
+        return "No shift", "The log holds the same rows as the validation table."
+    caveat = " This is not label shift, so the shares are rough." * (
         analysis.verdict == "inconsistent"
     )
     if len(moved):
@@ -52,14 +52,14 @@ def _moved(analysis: Analysis) -> tuple[str, str]:
         return "Yes", (
             f"{analysis.classes[k]!r} went from {analysis.usual[k]:.1%} in validation to "
             f"{mix.shares[k]:.1%} ({mix.low[k]:.1%} to {mix.high[k]:.1%}). Counting predictions "
-            f"would say {analysis.whole.counted[k]:.1%}.{others}{doubt}"
+            f"would give {analysis.whole.counted[k]:.1%}.{others}{caveat}"
         )
     if n_moved := sum(bool(len(stretch.moved)) for stretch in analysis.judged_periods):
-        return "At times", f"Not over the whole log, but in {n_moved} of its {unit}s.{doubt}"
+        return "At times", f"It has not moved overall, but did in {n_moved} of the {unit}s.{caveat}"
     widest = float(np.max(mix.high - mix.low))
     return "Cannot tell" if widest > _TOO_WIDE else "No shift is seen", (
         "No share differs from the validation table's by more than chance. The widest interval "
-        f"spans {100 * widest:.1f} points.{doubt}"
+        f"spans {100 * widest:.1f} percentage points.{caveat}"
     )
 
 
@@ -68,7 +68,7 @@ def _tested(analysis: Analysis) -> tuple[str, str]:
     if analysis.is_one_hot:
         return (
             "Cannot be tested",
-            "Bare predictions fit some mix whatever has changed. Log the scores.",
+            "One-hot predictions fit some class mix, whatever has changed. Log the scores instead.",
         )
     if analysis.verdict == "too-few-rows":
         return (
@@ -82,7 +82,7 @@ def _tested(analysis: Analysis) -> tuple[str, str]:
     if analysis.verdict == "consistent":
         return "Consistent with it", (
             f"The scores look like the validation table's classes in other proportions{chance}. "
-            "That is no proof: a mild change of the classes can pass."
+            "This is not proof: a mild change within the classes can pass the test."
         )
     n_failed = sum(stretch.verdict == "inconsistent" for stretch in periods)
     where = [f"over the whole log{chance}"] * (whole.verdict == "inconsistent")
@@ -97,8 +97,8 @@ def _tested(analysis: Analysis) -> tuple[str, str]:
 def _advised(analysis: Analysis) -> tuple[str, str]:
     gain, title = analysis.gain, find_learner(analysis.options.learner).title
     errors = (
-        f"The expected error is {gain.error_left_alone:.1%} left alone, and "
-        f"{gain.error_corrected:.1%} corrected by {title}."
+        f"The expected error is {gain.error_left_alone:.1%} without correction, and "
+        f"{gain.error_corrected:.1%} when corrected by {title}."
     )
     if analysis.is_one_hot:
         return "Leave it alone", (
@@ -107,13 +107,14 @@ def _advised(analysis: Analysis) -> tuple[str, str]:
         )
     if analysis.verdict == "inconsistent":
         remedy = (
-            "The log's own labels show what it does here."
+            "The log's own labels show what correcting does here."
             if analysis.measured()
             else "Label some new rows, and check the model on those."
         )
         return "Do not correct", (
             f"Under label shift the error would go from {gain.error_left_alone:.1%} to "
-            f"{gain.error_corrected:.1%}, but without it correcting can add errors. {remedy}"
+            f"{gain.error_corrected:.1%}, but this is not label shift, so correcting can add "
+            f"errors. {remedy}"
         )
     if analysis.should_correct:
         saving = f"That saves {100 * gain.saved:.1f} ± {196 * gain.standard_error:.1f} points."
@@ -122,9 +123,9 @@ def _advised(analysis: Analysis) -> tuple[str, str]:
             f"{errors} {saving}",
         )
     if not analysis.has_moved:
-        why = "No shift is seen that could be corrected."
+        why = "No shift is seen, so there is nothing to correct."
     elif analysis.verdict == "too-few-rows":
-        why = "With so few rows that cannot be trusted."
+        why = "With so few rows, these figures cannot be trusted."
     elif gain.saved < 0:
         why = "Correcting would cost more than it saves."
     elif gain.saved <= LEAST_SAVING:
@@ -135,13 +136,13 @@ def _advised(analysis: Analysis) -> tuple[str, str]:
 
 
 def measured_sentence(analysis: Analysis) -> str:
-    """How the log's own labels, if it has any, score the result."""
+    """The errors measured on the log's labelled rows, or the empty string if it has none."""
     if (measured := analysis.measured()) is None:
         return ""
     return (
         f"On the log's {measured['rows']:,} labelled rows, the error is "
-        f"{measured['error_left_alone']:.1%} left alone and {measured['error_corrected']:.1%} "
-        "corrected. Those labels were used for nothing else."
+        f"{measured['error_left_alone']:.1%} without correction and "
+        f"{measured['error_corrected']:.1%} with it. Those labels were used for nothing else."
     )
 
 
@@ -156,9 +157,9 @@ def warnings(analysis: Analysis, wording: Mapping[Remedy, str] | None = None) ->
     if len(unpredicted := np.flatnonzero(~confusion.any(axis=0))):
         found.append(
             f"On the validation rows the model never predicts {name_classes(names, unpredicted)}. "
-            "The estimated share rests on its lesser scores alone."
+            "The share is therefore estimated only from scores below the top one."
         )
-    # Two classes are alike if their rows are predicted alike, to within chance.
+    # Two classes are alike if their rows of the confusion matrix differ by no more than chance.
     roots = np.sqrt(confusion)
     distances = 8 * (1 - roots @ roots.T) / np.add.outer(1 / counts, 1 / counts)
     is_alike = np.triu((distances < 12) & (roots @ roots.T > 0.98), k=1)
@@ -191,7 +192,7 @@ def class_table(analysis: Analysis) -> pd.DataFrame:
 
 
 def period_table(analysis: Analysis, classes: list[int]) -> pd.DataFrame:
-    """Each period's rows and test, and these classes' shares with their intervals, as text."""
+    """For each period, as text: its row count, its verdict, and the shares of these classes."""
 
     def row(name: str, stretch: Stretch | None) -> list[str]:
         if stretch is None:
@@ -206,7 +207,7 @@ def period_table(analysis: Analysis, classes: list[int]) -> pd.DataFrame:
 
 
 def liveliest(analysis: Analysis, n_classes: int = 3) -> list[int]:
-    """The classes whose shares stray furthest from the validation table's."""
+    """The classes whose shares differ most from the validation table's, over the periods."""
     gaps = sum(s.mix.n_rows * (s.mix.shares - analysis.usual) ** 2 for s in analysis.by_period if s)
     return sorted(np.argsort(-np.asarray(gaps), kind="stable")[:n_classes].tolist())
 

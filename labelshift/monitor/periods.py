@@ -1,4 +1,4 @@
-"""Cutting a log into calendar periods, or without dates into blocks of rows."""
+"""Splitting a log into calendar periods, or into blocks of rows if it has no dates."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -21,7 +21,7 @@ _USUAL_PERIODS, _USUAL_ROWS, _MOST_BLOCKS = 45, 200, 20
 class Periods:
     """Period i holds the rows from `edges[i]` to `edges[i + 1]` in time order, and may have none.
 
-    `starts` are dates, or for blocks the numbers of their first rows.
+    `starts` has each period's first date, or each block's first row number.
     """
 
     unit: str
@@ -36,7 +36,7 @@ class Periods:
 
 
 def cut_periods(times: NDArray[Any] | None, n_rows: int, unit: str | None) -> Periods:
-    """From sorted times. By default, the finest unit that gives few periods, with rows in them."""
+    """Split by sorted times. The default unit is the finest that does not give too many periods."""
     if times is None or times.dtype.kind != "M":
         if unit is not None:
             raise InputError(f"The log has no dates to split it by {unit}.", Remedy.NAME_TIME)

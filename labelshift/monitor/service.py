@@ -1,4 +1,4 @@
-"""What an adapter fits once, and how it reads the arrays and data frames that it is handed."""
+"""Fitting an adapter to validation rows, and reading the arrays and data frames passed to it."""
 
 import warnings
 from collections.abc import Sequence
@@ -32,7 +32,7 @@ _REMEDIES = {
 class Constants:
     """A classifier's `Knowledge` without its rows.
 
-    A learner reads `estimates` or `evidence`. The other is left empty, or unfitted.
+    A learner reads either `estimates` or `evidence`, and the other one is only a placeholder.
     """
 
     source_prior: Floats
@@ -42,7 +42,11 @@ class Constants:
 
 @dataclass(frozen=True)
 class Fit:
-    """`labels` are the user's own values, one a class. `is_named` says that columns had names."""
+    """What an adapter learns from the validation rows.
+
+    `labels` has the user's own value for each class. `is_named` says whether the validation columns
+    had names.
+    """
 
     learner: str
     labels: tuple[Any, ...]
@@ -53,7 +57,7 @@ class Fit:
     knowledge: Constants
 
     def rows(self, scores: Any) -> tuple[Floats, bool]:
-        """Checked logits (n_rows, n_classes), and whether a single bare row was given."""
+        """Checked logits (n_rows, n_classes), and whether the input was a single flat row."""
         n_columns = len(self.match.columns)
         if isinstance(scores, pd.Series) and n_columns > 1:
             return self.rows(scores.to_frame().T)[0], True
@@ -65,18 +69,18 @@ class Fit:
             values = values.reshape(-1, values.size if is_single else n_columns)
         if values.ndim != 2 or values.shape[1] != n_columns:
             raise InputError(
-                f"posteriors has shape {np.shape(scores)}. Give one row an example and {n_columns} "
-                "columns, as for the validation rows."
+                f"posteriors has shape {np.shape(scores)}. Give one row per example and "
+                f"{n_columns} columns, as for the validation rows."
             )
         if not np.isfinite(values).all():
             row, column = np.argwhere(~np.isfinite(values))[0]
             raise InputError(
                 f"posteriors[{row}, {column}] is {values[row, column]}. Scores must be finite."
             )
-        if (strays := self.scale.strays(values)).any():
+        if (invalid := self.scale.invalid_rows(values)).any():
             raise InputError(
-                f"The validation rows were {self.scale.kind}, but row {strays.argmax()} sums to "
-                f"{values[strays.argmax()].sum():.4g}. Is a column missing? Give the same kind of "
+                f"The validation rows were {self.scale.kind}, but row {invalid.argmax()} sums to "
+                f"{values[invalid.argmax()].sum():.4g}. Is a column missing? Give the same kind of "
                 "scores."
             )
         expects_logs = self.scale.is_logarithmic and n_columns > 1 and len(values) > 0
@@ -106,7 +110,7 @@ class Fit:
 
 
 def resumable_learner(name: str, knowledge: Knowledge) -> Resumable:
-    """A learner that can run without end."""
+    """A learner that needs no labels and no fixed number of rounds. Any other is refused."""
     if (resume := find_learner(name).resumable) is None:
         raise InputError(
             f"{name} cannot run in an adapter, which has no labels and no last round. Choose "
@@ -126,7 +130,7 @@ def fit_service(
     if given.shape not in ((len(frame),), (len(frame), 1)) or not len(frame):
         raise InputError(
             f"val_labels has shape {given.shape}, for {len(frame):,} rows of val_posteriors. Give "
-            "one label a row."
+            "one label per row."
         )
     indexes = [
         each.index for each in (scores, labels) if isinstance(each, pd.DataFrame | pd.Series)
@@ -143,7 +147,7 @@ def fit_service(
         positive, names = str(names[1]), names[1:]
     if len(names) != frame.shape[1]:
         raise InputError(
-            f"classes has {len(names)} entries for {frame.shape[1]} columns. Give one a column."
+            f"classes has {len(names)} entries for {frame.shape[1]} columns. Give one per column."
         )
     frame = named(frame.reset_index(drop=True), names).assign(**{_LABEL: given.ravel()})
     columns = None if is_frame else tuple(frame.columns[:-1])
@@ -193,8 +197,8 @@ def _array(values: Any, name: str) -> Floats:
 def _frame(values: Floats) -> pd.DataFrame:
     if values.ndim not in (1, 2):
         raise InputError(
-            f"val_posteriors has shape {values.shape}. Give one row an example and one column a "
-            "class."
+            f"val_posteriors has shape {values.shape}. Give one row per example and one column "
+            "per class."
         )
     is_one_column = values.ndim == 1 or values.shape[1] == 1
     return pd.DataFrame(values, columns=["score"] if is_one_column else None)

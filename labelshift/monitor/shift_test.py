@@ -1,4 +1,7 @@
-"""Is it label shift? Then the outputs' histogram is a mixture of the classes' own histograms."""
+"""A chi-squared test for label shift.
+
+Under label shift, the histogram of a log's scores is a mixture of the classes' own histograms.
+"""
 
 import numpy as np
 from scipy.special import chdtrc
@@ -7,18 +10,18 @@ from labelshift.arrays import Floats, Ints
 from labelshift.core.pool import Pool
 
 _QUANTILES = (0.15, 0.5)
-# With many validation rows a class, finer bands show changes that three would average away.
+# With many validation rows per class, finer bands reveal changes that three bands would hide.
 _FINE_QUANTILES, _ROWS_FOR_FINE = (0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.97), 2_500
 _LEAST_LOG_ROWS = 50
-# A band is merged with its neighbour until it has this many rows: expected, and in validation.
+# Bands are merged until each has this many expected log rows, and this many validation rows.
 _LEAST_EXPECTED, _LEAST_VALIDATED = 5, 10
 
 
 class ShiftTest:
-    """The cells are the predicted class by bands of confidence."""
+    """The histogram has one cell for each predicted class and band of confidence."""
 
     def __init__(self, validation: Pool) -> None:
-        tops, confidence = _tops(validation.posteriors)
+        tops, confidence = _top_and_log_odds(validation.posteriors)
         n_classes, self._counts = validation.n_classes, validation.counts
         quantiles = _FINE_QUANTILES if self._counts.mean() >= _ROWS_FOR_FINE else _QUANTILES
         self._n_bands = len(quantiles) + 1
@@ -34,14 +37,15 @@ class ShiftTest:
 
     def cells(self, posteriors: Floats) -> Ints:
         """Each row's cell."""
-        tops, confidence = _tops(posteriors)
+        tops, confidence = _top_and_log_odds(posteriors)
         return self._n_bands * tops + (confidence[:, None] >= self._cuts[tops]).sum(axis=1)
 
     def p_value(self, cells: Ints, mix: Floats) -> float | None:
-        """The chance of so poor a fit under label shift, or None where too few rows leave no test.
+        """The chance of so poor a fit under label shift, or None if there are too few rows to test.
 
-        The statistic is the least (h - H q)' Sigma^-1 (h - H q), where Sigma holds the noise of the
-        log's histogram h and of the validation histograms H. `mix` is the rows' estimated one.
+        The statistic is the minimum over q of (h - H q)' Sigma^-1 (h - H q). Here h is the log's
+        histogram, H has the classes' validation histograms, and the covariance Sigma includes the
+        noise of both. `mix` is the estimated class mix of these rows.
         """
         n_rows = len(cells)
         if n_rows < _LEAST_LOG_ROWS:
@@ -52,7 +56,7 @@ class ShiftTest:
         used = classes.any(axis=1) | (seen > 0)
         classes, seen = classes[used], seen[used]
         expected, weights = classes @ mix, mix**2 / self._counts
-        # Half a row on either side keeps an empty cell from counting as impossible.
+        # Half a row is added for each table, so that an empty cell does not count as impossible.
         own = expected / n_rows + classes @ weights + 0.5 / n_rows**2
         own += 0.5 * np.sum(weights / self._counts) / len(mix)
         noise = np.diag(own) - np.outer(expected, expected) / n_rows - classes * weights @ classes.T
@@ -64,20 +68,20 @@ class ShiftTest:
         return float(chdtrc(len(seen) - rank, statistic))
 
     def _merged(self, expected: Floats) -> Ints:
-        """The cells at which the merged ones start. Classes are never merged."""
-        room = np.minimum(expected / _LEAST_EXPECTED, self._rows.sum(axis=1) / _LEAST_VALIDATED)
+        """The first cell of each merged group. A group never spans two predicted classes."""
+        fullness = np.minimum(expected / _LEAST_EXPECTED, self._rows.sum(axis=1) / _LEAST_VALIDATED)
         starts = []
         for first in range(0, self.n_cells, self._n_bands):
             starts.append(first)
             for cell in range(first + 1, first + self._n_bands):
-                before, after = room[starts[-1] : cell], room[cell : first + self._n_bands]
+                before, after = fullness[starts[-1] : cell], fullness[cell : first + self._n_bands]
                 if min(before.sum(), after.sum()) >= 1:
                     starts.append(cell)
         return np.array(starts)
 
 
-def _tops(posteriors: Floats) -> tuple[Ints, Floats]:
-    """The top class, and the log-odds for it, which stay apart where the posterior rounds to 1."""
+def _top_and_log_odds(posteriors: Floats) -> tuple[Ints, Floats]:
+    """The top class and its log-odds, which still differ between posteriors that round to 1."""
     tops = posteriors.argmax(axis=1)
     rest = np.where(np.arange(posteriors.shape[1]) == tops[:, None], 0, posteriors).sum(axis=1)
     return tops, np.log(posteriors.max(axis=1) / rest).round(9)

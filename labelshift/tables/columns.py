@@ -14,19 +14,21 @@ _NOT_SCORES = re.compile(
     r"^(unnamed|adapted|earlier|index|idx|row|fold|split|weight|latency)|\b(id|index level \d+)$"
 ).search
 _SCORES = re.compile(r"\bp\d*\b|prob|score|logit|pred|output|conf|decision|hat\b").search
-# Where a class's name may begin or end within a column's: p_cat, P(cat), cat_score, p0.
+# Where a class's name may begin or end within a column's name: p_cat, P(cat), cat_score, p0.
 _EDGES = re.compile(r"^|$|(?<=[ .:(\[=-])|(?=[ .:)\]])|(?<=[a-z])(?=\d)")
 
 
 def by_name(given: Sequence[str], wanted: Sequence[str]) -> dict[str, str]:
+    """For each wanted name, the given name that equals it exactly, or else has the same `key`."""
     loose = {key(name): name for name in given}
     return {w: w if w in given else loose[key(w)] for w in wanted if key(w) in loose}
 
 
 def best_family(table: Table, columns: Sequence[str], names: Sequence[str]) -> dict[str, str]:
-    """Of the columns that share a prefix and a suffix, those that cover the most names.
+    """Find the family of columns that covers the most class names.
 
-    Returns all of that family's columns, by the name that each holds, wanted or not.
+    A family's columns share a prefix and a suffix, as `p_cat` and `p_dog` do. The result maps the
+    text between the two to the column. It has the whole family, even columns outside `names`.
     """
     families: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
     spellings = defaultdict(list)
@@ -45,29 +47,29 @@ def best_family(table: Table, columns: Sequence[str], names: Sequence[str]) -> d
                 families[text[:start], text[stop:]].setdefault(name, column)
     wanted = set(names)
 
-    def merit(family: dict[str, str]) -> tuple[int, bool, bool, bool]:
+    def preference(family: dict[str, str]) -> tuple[int, bool, bool, bool]:
         found = [family[name] for name in family if name in wanted]
         is_numeric = bool(found) and table.is_numeric(found[0])
         has_fractions = any(is_fractional(table, column) for column in found[:5])
         return len(found), is_numeric, has_fractions, all(map(is_scorelike, found))
 
     ranked = sorted(families.values(), key=lambda family: -len(wanted & family.keys()))
-    best = max(ranked[:8], key=merit, default={})
+    best = max(ranked[:8], key=preference, default={})
     return best if wanted & best.keys() else {}
 
 
 def is_scorelike(column: str) -> bool:
-    """Whether its name speaks of scores."""
+    """Whether the column's name suggests scores, as `prob` or `logit` does."""
     return bool(_SCORES(key(column)))
 
 
 def is_fractional(table: Table, column: str) -> bool:
-    """Whether it holds numbers that are not whole."""
+    """Whether the column's first rows hold numbers that are not whole."""
     return bool(np.any(table.numbers(column, SAMPLE_ROWS) % 1 > 0))
 
 
 def likely_scores(table: Table, candidates: list[str], n_classes: int) -> list[str]:
-    """The numeric columns, narrowed down for as long as there may be too many."""
+    """The numeric columns, narrowed by name and then by content wherever enough of them remain."""
     columns = [name for name in candidates if table.is_numeric(name)]
     columns = [name for name in columns if not _NOT_SCORES(key(name))] or columns
     for test in (is_scorelike, partial(is_fractional, table)):
@@ -78,25 +80,25 @@ def likely_scores(table: Table, candidates: list[str], n_classes: int) -> list[s
 
 
 def are_one_pair(table: Table, first: str, second: str) -> bool:
-    """Whether two columns can be the two classes' scores: alike in name, or moving oppositely."""
+    """Whether two columns can be two classes' scores: similar in name, or negatively correlated."""
     if len({re.sub(r"\d+|\b\w$", "", key(column)) for column in (first, second)}) == 1:
         return True
     a, b = (np.nan_to_num(table.numbers(column, SAMPLE_ROWS)) for column in (first, second))
     return bool(np.mean((a - a.mean()) * (b - b.mean())) < -0.3 * a.std() * b.std())
 
 
-def unlabelled(table: Table, found: dict[str, str], family: dict[str, str]) -> list[str]:
-    """The other columns of the family that look like one more class's scores."""
+def further_classes(table: Table, found: dict[str, str], family: dict[str, str]) -> list[str]:
+    """The family's columns outside `found` that seem to hold the scores of a further class."""
     scores = np.column_stack([table.numbers(column, SAMPLE_ROWS) for column in found.values()])
-    sound = ~np.isnan(scores).any(axis=1)
+    valid = ~np.isnan(scores).any(axis=1)
     others = [c for c in family.values() if c not in found.values() and table.is_numeric(c)]
-    if not sound.any() or not others:
+    if not valid.any() or not others:
         return []
-    scores, scale = scores[sound], recognise(scores[sound])
+    scores, scale = scores[valid], recognise(scores[valid])
     has_affix = any(key(column) != key(name) for name, column in found.items())
     extra = []
     for column in others:
-        values = np.nan_to_num(table.numbers(column, SAMPLE_ROWS)[sound])
+        values = np.nan_to_num(table.numbers(column, SAMPLE_ROWS)[valid])
         if not scale.is_logarithmic:
             gaps = scale.total - scores.sum(axis=1)
             is_class = np.abs(gaps - values).mean() < np.abs(gaps).mean() or (

@@ -14,10 +14,10 @@ from labelshift.errors import InputError, Remedy
 from labelshift.tables.hints import DATE_ORDERS
 from labelshift.tables.table import SAMPLE_ROWS, Table, as_texts, key
 
-_NAMED = re.compile(
+_HAS_DATE_NAME = re.compile(
     r"\b(date|time|timestamp|datetime|day|created|ts|when|datum|fecha)\b|\bat$"
 ).search
-_COUNTED = ("time", "timestamp", "day", "week", "month", "year", "t", "step", "round", "period")
+_STEP_NAMES = ("time", "timestamp", "day", "week", "month", "year", "t", "step", "round", "period")
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DAY_AND_MONTH = r"^(\d{1,2})[./-](\d{1,2})[./-](?:\d{4}|\d\d)\b"
 _DATE = (
@@ -28,26 +28,33 @@ _CLOCK = r"(?i)^\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?$"
 
 
 def find_time(table: Table, candidates: list[str]) -> str | None:
-    """A column of dates, by preference one named so; or else one that counts steps."""
-    ranked = sorted(candidates, key=lambda name: ("birth" in key(name), not _NAMED(key(name))))
+    """Find a column of dates, preferring a name such as `date`. Failing that, find step numbers."""
+    ranked = sorted(
+        candidates, key=lambda name: ("birth" in key(name), not _HAS_DATE_NAME(key(name)))
+    )
     for column in ranked:
         cells = table.frame[column].iloc[:SAMPLE_ROWS]
         if cells.dtype.kind == "M":
             return column
         if table.is_numeric(column):
             numbers = table.numbers(column, SAMPLE_ROWS)
-            if _NAMED(key(column)) and _from_numbers(numbers, column).dtype.kind == "M":
+            if _HAS_DATE_NAME(key(column)) and _from_numbers(numbers, column).dtype.kind == "M":
                 return column
-        elif as_texts(cells).str.match(_DATE).mean() > (0.2 if _NAMED(key(column)) else 0.9):
+        elif as_texts(cells).str.match(_DATE).mean() > (
+            0.2 if _HAS_DATE_NAME(key(column)) else 0.9
+        ):
             return column
     for column in candidates:
-        if key(column) in _COUNTED and np.all(table.numbers(column, SAMPLE_ROWS) % 1 == 0):
+        if key(column) in _STEP_NAMES and np.all(table.numbers(column, SAMPLE_ROWS) % 1 == 0):
             return column
     return None
 
 
 def read_times(table: Table, column: str, order: str | None) -> NDArray[Any]:
-    """Dates, in UTC where they name a zone, or numbers that give an order. NaN for neither."""
+    """Read dates, or numbers that only give an order. An unreadable cell becomes NaT or NaN.
+
+    Dates with a time zone are converted to UTC.
+    """
     cells = table.frame[column]
     if cells.dtype.kind == "M":
         return _utc_dates(cells)
@@ -77,7 +84,7 @@ def _parse(texts: pd.Series, order: str | None, place: str) -> NDArray[np.dateti
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             usual = guess_datetime_format(texts[rows].iloc[0], dayfirst=is_day_first)
-            # The first two read a million dates at once, and the last takes them one by one.
+            # The first two formats are vectorised and fast. "mixed" parses the rest one by one.
             for spelling in ("ISO8601", usual or "mixed", "mixed"):
                 left = rows & np.isnat(dates)
                 with suppress(ValueError, OverflowError):
@@ -114,7 +121,10 @@ def _is_day_first(texts: pd.Series, order: str | None, place: str) -> bool:
 
 
 def _from_numbers(numbers: NDArray[Any], column: str) -> NDArray[Any]:
-    """Unix times, dates such as 20240131, and under the name `date` a spreadsheet's day numbers."""
+    """Convert Unix times and dates such as 20240131. Other numbers are returned unchanged.
+
+    If the column's name contains `date`, a spreadsheet's serial day numbers are converted too.
+    """
     known = numbers[~np.isnan(numbers)]
     low, high = np.quantile(known, [0.05, 0.95]) if len(known) else (0, 0)
     if low > 19_000_000 and high < 22_000_000:

@@ -1,4 +1,4 @@
-"""CSV and its kin, and any other grid of cells that has a header somewhere near its top."""
+"""Reading CSV and other delimited text, and finding the header in any grid of cells."""
 
 import csv
 import io
@@ -16,15 +16,15 @@ from labelshift.errors import InputError
 from labelshift.tables.table import NUMBER, TEXT, Limits, as_texts, named
 
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "latin_1"]
-# A comma comes late, since decimal commas cut the rows evenly too.
+# The comma is tried late, because decimal commas also split every row into equally many cells.
 _DELIMITERS = ("\t", ";", "|", ",", " ")
 _HEAD_ROWS = 100
-_CELLS_A_CHUNK = 500_000
+_CELLS_PER_CHUNK = 500_000
 _IS_NUMBER = re.compile(rf"\s*{NUMBER}\s*%?\s*").fullmatch
 
 
 def read_delimited(data: bytes, limits: Limits) -> tuple[pd.DataFrame, list[str]]:
-    """Every cell as text, so that ids such as 007 and classes such as NA stay as they are."""
+    """Read every cell as text, so that ids such as 007 and classes such as NA stay as they are."""
     match = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0).best()
     if match is None or (b"\0" in data[:4096] and "16" not in match.encoding):
         raise InputError("It is not a table. Give CSV, TSV, xlsx, Parquet, JSON Lines or npz.")
@@ -35,7 +35,7 @@ def read_delimited(data: bytes, limits: Limits) -> tuple[pd.DataFrame, list[str]
     delimiter = _delimiter([line for line in head if line.strip()][:_HEAD_ROWS])
     width = max(map(len, _rows(head, delimiter)), default=1)
     limits.check_shape(data.count(b"\n") - 1 - _HEAD_ROWS, width)
-    # One spare column shows a row with too many cells, wherever it is.
+    # One extra column is read, so that a row with too many cells is noticed anywhere in the file.
     chunks = pd.read_csv(
         io.BytesIO(data),
         sep=r"\s+" if delimiter == " " else delimiter,
@@ -46,7 +46,7 @@ def read_delimited(data: bytes, limits: Limits) -> tuple[pd.DataFrame, list[str]
         na_filter=False,
         skip_blank_lines=False,
         skipinitialspace=True,
-        chunksize=max(_CELLS_A_CHUNK // width, 1),
+        chunksize=max(_CELLS_PER_CHUNK // width, 1),
     )
     with chunks:
         return under_header(pd.concat(chunks, ignore_index=True))
@@ -59,7 +59,7 @@ def _rows(lines: Sequence[str], delimiter: str) -> list[list[str]]:
 
 
 def _delimiter(lines: Sequence[str]) -> str:
-    """The first that cuts most rows into the same number of cells, some of them numbers."""
+    """The first delimiter that splits at least a third of the lines into cells with a number."""
     if lines and "," not in lines[0] and all(map(_IS_NUMBER, lines[1:])):
         return "\t"  # One column, perhaps with decimal commas.
     for delimiter in _DELIMITERS:
@@ -75,7 +75,7 @@ def under_header(grid: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     grid = grid.set_axis(np.arange(1, len(grid) + 1))
     filled = np.column_stack([as_texts(grid[column]).ne("").to_numpy(bool) for column in grid])
     if not filled.any():
-        raise InputError("It is empty. Give a header, and one row an example.")
+        raise InputError("It is empty. Give a header, and one row per example.")
     used = np.flatnonzero(filled.any(axis=1))
     head = grid.iloc[used[:_HEAD_ROWS]].apply(as_texts).to_numpy().tolist()
     top = _header_position(head)
@@ -100,7 +100,10 @@ def under_header(grid: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
 
 
 def _header_position(head: list[list[str]]) -> int:
-    """The first row that is about as full as most, unless a fuller row of words comes next."""
+    """The header is the first row with about as many filled cells as most rows have.
+
+    If an equally full or fuller row without numbers follows, the earlier one was a title.
+    """
     sizes = [sum(map(bool, row)) for row in head]
     usual = Counter(sizes[len(sizes) // 2 :]).most_common(1)[0][0]
     top = next(i for i, size in enumerate(sizes) if size >= usual - 1)
@@ -114,7 +117,10 @@ def _header_position(head: list[list[str]]) -> int:
 
 
 def _without_overflow(header: list[str], filled: Bools, rows: pd.Index) -> list[str]:
-    """Refuse cells to the right of the header, unless every row has one, as with R's row names."""
+    """Refuse rows with more cells than the header.
+
+    If every row has exactly one more, the first column has no name, as with R's row names.
+    """
     n_named = max((i + 1 for i, cell in enumerate(header) if cell), default=len(header))
     beyond = filled[:, n_named:].any(axis=1)
     if not beyond.any():
@@ -123,5 +129,5 @@ def _without_overflow(header: list[str], filled: Bools, rows: pd.Index) -> list[
         return ["", *header[:-1]]
     raise InputError(
         f"Row {rows[beyond.argmax()]} has more cells than the header. Put quotes around text with "
-        "commas in it; with decimal commas, separate the cells by semicolons."
+        "commas in it. If the numbers have decimal commas, separate the cells by semicolons."
     )

@@ -1,4 +1,4 @@
-"""From a user's file to a table. The content decides the format, whatever the file is called."""
+"""Reading a user's file as a table. The format is recognised from the content, not the name."""
 
 import csv
 import gzip
@@ -29,12 +29,12 @@ _REFUSED = {
     "a PDF document": (b"%PDF",),
     "an old or locked Excel workbook": (b"\xd0\xcf\x11\xe0",),
 }
-_RECORDS_A_CHUNK = 20_000
+_RECORDS_PER_CHUNK = 20_000
 _Read = tuple[pd.DataFrame, list[str]]
 
 
 def read_file(path: Path, part: str = "val") -> Table:
-    """Read the table at a path. Of a bundle, `part` picks the `val` or the `test` rows."""
+    """Read the table at a path. In a bundle or workbook, `part` picks `val` or `test` rows."""
     limits = Limits()
     try:
         with path.open("rb") as file:
@@ -48,12 +48,12 @@ def read_file(path: Path, part: str = "val") -> Table:
 
 
 def read_bytes(data: bytes, name: str, part: str, limits: Limits) -> Table:
-    """Read a file's content. Whatever is wrong with it raises `InputError`."""
+    """Read a file's content. Any fault in it raises `InputError`."""
     try:
         frame, notes = _read(data, part, limits)
         limits.check_shape(*frame.shape)
         if frame.empty:
-            raise InputError("It has no rows. Give a header, and one row an example.")
+            raise InputError("It has no rows. Give a header, and one row per example.")
     except InputError as error:
         raise InputError(f"Cannot use {name}. {error}") from error
     except (*DAMAGE, csv.Error, pa.ArrowException, LookupError, TypeError) as error:
@@ -94,15 +94,15 @@ def _read_archive(data: bytes, part: str, limits: Limits) -> _Read:
         return _from_arrays(read_arrays(io.BytesIO(data)), part), []
     if any(name.endswith(".pkl") for name in names):
         raise InputError(f"It holds a pickle, which is never opened. Save the table as {FORMATS}.")
-    raise InputError(f"It is an archive of other files. Unpack it, and give one as {FORMATS}.")
+    raise InputError(f"It is an archive of other files. Unpack it, and give one {FORMATS} file.")
 
 
 def _read_workbook(data: bytes, part: str, limits: Limits) -> _Read:
-    """The sheet that is named for this part, or else the first with a table of numbers on it."""
+    """Read the first sheet with a table of numbers, trying sheets named after `part` first."""
     import openpyxl
 
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # About styles and extensions, which hold no cells.
+        warnings.simplefilter("ignore")  # openpyxl warns about styles and extensions, not cells.
         sheets = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets
         titles = ("test", "log") if part == "test" else part
         sheets.sort(key=lambda sheet: not sheet.title.casefold().startswith(titles))
@@ -124,7 +124,7 @@ def _read_parquet(data: bytes, limits: Limits) -> pd.DataFrame:
     about = file.metadata
     limits.check_shape(about.num_rows, about.num_columns)
     limits.check_bytes(sum(about.row_group(i).total_byte_size for i in range(about.num_row_groups)))
-    # Repeated values are stored once, so only reading shows their full size.
+    # Parquet stores a repeated value once, so the full size is known only after reading.
     batches, n_bytes = [], 0
     for batch in file.iter_batches(4_096):
         limits.check_bytes(n_bytes := n_bytes + batch.nbytes)
@@ -139,7 +139,7 @@ def _read_json(data: bytes, limits: Limits, *, is_array: bool) -> pd.DataFrame:
     records = enumerate(json.load(text), 1) if is_array else ((n, _record(n, s)) for n, s in lines)
     columns: set[str] = set()
     frames, n_rows = [], 0
-    while chunk := dict(islice(records, _RECORDS_A_CHUNK)):
+    while chunk := dict(islice(records, _RECORDS_PER_CHUNK)):
         flat = [_flattened(record) for record in chunk.values()]
         columns.update(*flat)
         limits.check_shape(n_rows := n_rows + len(flat), len(columns))
@@ -153,13 +153,13 @@ def _record(number: int, line: str) -> Any:
         return json.loads(line)
     except ValueError as error:
         raise InputError(
-            f"Line {number:,} is not JSON ({error}). Give one object a line."
+            f"Line {number:,} is not JSON ({error}). Give one object per line."
         ) from error
 
 
 def _flattened(record: Any) -> dict[str, Any]:
     if not isinstance(record, dict):
-        raise InputError(f"It holds {record!r:.40} in place of a row. Give one object a row.")
+        raise InputError(f"It holds {record!r:.40} in place of a row. Give one object per row.")
     flat: dict[str, Any] = {}
     for name, value in record.items():
         if isinstance(value, dict):
@@ -170,7 +170,7 @@ def _flattened(record: Any) -> dict[str, Any]:
 
 
 def _from_arrays(arrays: dict[str, NDArray[Any]], part: str) -> pd.DataFrame:
-    """One matrix of scores, perhaps its `class_names`, and any arrays with one value a row."""
+    """Join a matrix of scores, its optional `class_names`, and arrays with one value per row."""
     arrays = {name: a.astype(str) if a.dtype.kind == "S" else a for name, a in arrays.items()}
     classes = arrays.pop("class_names", arrays.pop("classes", np.array(None)))
     if f"{part}_logits" in arrays:
@@ -188,7 +188,7 @@ def _from_arrays(arrays: dict[str, NDArray[Any]], part: str) -> pd.DataFrame:
 
 
 def _numbered(frame: pd.DataFrame) -> pd.DataFrame:
-    """Rows from 1, and a column of equally long lists of numbers spread over several."""
+    """Number the rows from 1, and spread equally long lists of numbers over several columns."""
     parts = []
     for name, cells in named(frame, list(frame.columns)).reset_index(drop=True).items():
         first = cells.iloc[0] if len(cells) else None

@@ -1,4 +1,4 @@
-"""What the user may say about a table, in place of the reader's guesses."""
+"""The settings with which a user overrules the reader's guesses about a table."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ PERIOD_UNITS = ("hour", "day", "week", "month", "quarter", "year")
 
 @dataclass(frozen=True)
 class Hints:
-    """None leaves a matter to the reader. An empty `label` or `time` says that there is none.
+    """None lets the reader guess. An empty `label` or `time` means that there is no such column.
 
     Attributes
     ----------

@@ -1,4 +1,4 @@
-"""From labelled tables to a bundle."""
+"""Making a bundle from labelled tables."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from labelshift.tables.rows import Reading
 
 
 def bundle_of(bundle_id: str, validation: Reading, test: Reading | None = None) -> Bundle:
-    """Without a test table, each class of the validation table is cut in halves."""
+    """Without a test table, each class of the validation table is split in halves."""
     floor = max(reading.scale.floor for reading in (validation, test or validation))
     classes, logits, labels = validation.classes, validation.logits(floor), validation.labels
     if test is None:
@@ -19,11 +19,11 @@ def bundle_of(bundle_id: str, validation: Reading, test: Reading | None = None) 
                 f"{validation.table.name} has only one row of {name_classes(classes, single)}, and "
                 "validation and test each need one. Add labelled rows."
             )
-        # By name, so that the order of the columns does not change the split.
+        # Classes are numbered by name, so that the order of the columns does not change the split.
         held = held_out(np.argsort(np.argsort(classes))[labels], 0.5)
         arrays = split_rows(logits, labels, held)
         times = None if validation.times is None else validation.times[held]
-        split = "Each class is cut in halves at random, with a fixed seed."
+        split = "Each class is split in halves at random, with a fixed seed."
     else:
         arrays = {"val_logits": logits, "val_labels": labels}
         arrays |= {"test_logits": test.logits(floor), "test_labels": test.labels}
@@ -41,7 +41,7 @@ def bundle_of(bundle_id: str, validation: Reading, test: Reading | None = None) 
 
 
 def bundle_warnings(bundle: Bundle) -> list[str]:
-    """What the bundle's model rules out."""
+    """Warn if the confusion matrix is singular, since the learners that invert it cannot run."""
     try:
         prior_estimates(confusion_matrix(bundle.val_logits, bundle.val_labels), bundle.class_names)
     except InputError as error:

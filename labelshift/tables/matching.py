@@ -1,4 +1,4 @@
-"""Which column holds which class's scores: by name where that works, and else by position."""
+"""Matching score columns to classes: by name where that works, and otherwise by position."""
 
 import re
 from collections.abc import Sequence
@@ -9,9 +9,9 @@ from labelshift.tables.columns import (
     are_one_pair,
     best_family,
     by_name,
+    further_classes,
     is_scorelike,
     likely_scores,
-    unlabelled,
 )
 from labelshift.tables.table import Table, key, listing
 
@@ -20,9 +20,10 @@ _POSITIVE = ("1", "true", "yes", "y", "positive", "pos")
 
 @dataclass(frozen=True)
 class Match:
-    """`columns` has one score column a class; of two classes, it may have only the second's.
+    """Which column holds the scores of which class.
 
-    `labels` are the values by which the label column calls the `classes`.
+    `columns` has one score column per class. With two classes, it may have only the second class's.
+    `labels` has the value that stands for each of the `classes` in the label column.
     """
 
     classes: tuple[str, ...]
@@ -34,7 +35,10 @@ class Match:
 def match_labels(
     table: Table, candidates: list[str], labels: Sequence[str], positive: str | None, chosen: bool
 ) -> Match:
-    """Match a validation table's columns to its distinct labels. `chosen` ones are all scores."""
+    """Match a validation table's columns to its distinct labels.
+
+    `chosen` means that the user named the `candidates`, so all of them are score columns.
+    """
     labels = sorted(labels, key=natural_order)
     family = best_family(table, candidates, labels)
     found = {label: column for label, column in family.items() if label in labels}
@@ -52,25 +56,24 @@ def match_labels(
     are_numbers = all(label.isdecimal() for label in labels)
     if not found or (are_numbers and len(found) < 2):
         return _match_positions(table, numeric, labels, chosen)
-    missing = [label for label in labels if label not in found]
-    if missing:
+    if missing := [label for label in labels if label not in found]:
         raise InputError(
             f"{table.name} has labels of {_named(missing)}, but no score column for "
             f"{'it' if len(missing) == 1 else 'them'}. Add that column, or correct the labels.",
             Remedy.NAME_SCORES,
         )
     others = [column for column in candidates if column not in found.values()]
-    if extra := others if chosen else unlabelled(table, found, family):
+    if extra := others if chosen else further_classes(table, found, family):
         _refuse_unlabelled(table, extra)
     return Match(tuple(found), tuple(found), tuple(found.values()))
 
 
 def match_classes(table: Table, candidates: list[str], known: Match, chosen: bool) -> Match:
-    """Find in a second table the classes of the first."""
+    """Find the validation table's classes among the columns of a second table."""
     n_columns = len(known.columns)
     same = by_name(candidates, known.columns)
     if len(same) < n_columns and known.columns[0].startswith("column "):
-        same = {}  # Without headers, the numbers only say where the labels stood.
+        same = {}  # Without a header, a column's number depends on where the label column is.
     family = best_family(table, candidates, known.classes)
     # The same column names win, unless the user chose columns that are named after the classes.
     if chosen or len(same) < n_columns:
@@ -99,7 +102,7 @@ def match_classes(table: Table, candidates: list[str], known: Match, chosen: boo
 
 
 def natural_order(name: str) -> tuple[int, float, str]:
-    """Whole numbers by size, and then text as scikit-learn sorts it."""
+    """A sort key: whole numbers by size, followed by text in scikit-learn's order."""
     return (0, float(name), "") if re.fullmatch(r"-?\d{1,15}", name) else (1, 0.0, name)
 
 
@@ -108,7 +111,7 @@ def _named(names: Sequence[str]) -> str:
 
 
 def _is_offset(indices: list[str], labels: list[str]) -> bool:
-    """Labels from 1 for columns from 0, or the other way round."""
+    """Whether the labels count from 1 and the columns from 0, or the other way round."""
     from_0, from_1 = ({str(first + k) for k in range(len(labels))} for first in (0, 1))
     return (set(indices), set(labels)) in ((from_0, from_1), (from_1, from_0))
 
@@ -164,7 +167,7 @@ def _match_positions(table: Table, columns: list[str], labels: list[str], chosen
 
 
 def _check_no_new_class(table: Table, names: Sequence[str], family: dict[str, str]) -> None:
-    if extra := unlabelled(table, {name: family[name] for name in names}, family):
+    if extra := further_classes(table, {name: family[name] for name in names}, family):
         raise InputError(
             f"{table.name} has scores in {listing(extra)}, but the validation table has no such "
             "class. Add labelled rows of that class to the validation table.",

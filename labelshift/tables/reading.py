@@ -11,9 +11,9 @@ from labelshift.errors import InputError, Problem, Remedy, name_classes
 from labelshift.tables import matching
 from labelshift.tables.columns import is_fractional
 from labelshift.tables.dates import find_time, read_times
-from labelshift.tables.doubts import checked_order, doubt_log, doubt_scores
 from labelshift.tables.hints import Hints
 from labelshift.tables.matching import Match
+from labelshift.tables.plausibility import check_same_model, checked_order, warn_of_misreading
 from labelshift.tables.rows import Reading
 from labelshift.tables.scores import Scale, recognise
 from labelshift.tables.table import SAMPLE_ROWS, Table, as_texts, key, listing, plain_label
@@ -53,7 +53,7 @@ def read_validation(table: Table, hints: Hints) -> Reading:
             f"{name_classes(match.classes, np.flatnonzero(counts == 0))}. Add labelled rows."
         )
     reading = checked_order(reading)
-    doubt_scores(reading)
+    warn_of_misreading(reading)
     return reading
 
 
@@ -73,7 +73,7 @@ def read_log(
         )
     candidates = _candidates(table, hints, label)
     match = matching.match_classes(table, candidates, validation.match, bool(hints.scores))
-    labels, strangers = np.full(len(table.frame), -1), []
+    labels, unknown = np.full(len(table.frame), -1), []
     if label is not None:
         codes, texts = pd.factorize(as_texts(table.frame[label]))
         spellings = [
@@ -82,17 +82,17 @@ def read_log(
         known = {key(name): k for name, k in spellings} | dict(spellings)
         numbers = [known.get(text, known.get(key(text), -1)) for text in texts]
         labels = np.array(numbers)[codes]
-        strangers = [text for text, k in zip(texts, numbers, strict=True) if text and k < 0]
+        unknown = [text for text, k in zip(texts, numbers, strict=True) if text and k < 0]
     if hints.kind is None and validation.scale.kind == "logits" and len(table.frame) < 5:
-        hints = replace(hints, kind="logits")  # Too few rows to tell by.
+        hints = replace(hints, kind="logits")  # Too few rows to recognise the kind.
     reading = _read(table, hints, match, label, labels, needs_labels)
-    if strangers and not needs_labels:
+    if unknown and not needs_labels:
         reading.warn(
-            f"{table.name} has the labels {listing(strangers)}, which are no classes. Those rows "
+            f"{table.name} has the labels {listing(unknown)}, which are not classes. Those rows "
             "count as unlabelled."
         )
-    doubt_log(reading, validation)
-    doubt_scores(reading)
+    check_same_model(reading, validation)
+    warn_of_misreading(reading)
     return reading
 
 
@@ -103,7 +103,10 @@ def _candidates(table: Table, hints: Hints, label: str | None) -> list[str]:
 
 
 def _find_label(table: Table, known: Match | None) -> str | None:
-    """By its name; or in a validation table, the only column whose values name other columns."""
+    """Find the label column by its name.
+
+    Failing that, in a validation table, take the only column whose values name other columns.
+    """
     scores = known.columns if known else ()
     by_key = {key(column): column for column in reversed(table.columns) if column not in scores}
     for name in _LABEL_NAMES:
@@ -123,7 +126,10 @@ def _find_label(table: Table, known: Match | None) -> str | None:
 
 
 def _distinct_labels(table: Table, label: str, columns: list[str]) -> tuple[Ints, list[str]]:
-    """Each row's number among the names, or -1. Letter case counts only if the columns' does."""
+    """Each row's index among the distinct labels (-1 for an empty cell), and those labels.
+
+    Letter case is ignored, unless two of the columns differ only in case.
+    """
     codes, texts = pd.factorize(as_texts(table.frame[label]))
     if len(texts) > 20 * MAX_CLASSES:
         return codes, list(texts)
@@ -145,11 +151,11 @@ def _read(
     times = read_times(table, time, hints.date_order) if time else None
     values, kept = np.empty((len(labels), len(match.columns))), np.ones(len(labels), dtype=bool)
 
-    def require(is_sound: Bools, column: str, what: str) -> None:
-        if not is_sound.all() and not (hints.skip_bad_rows and (kept & is_sound).any()):
-            cell = table.describe_cell(int(is_sound.argmin()), column)
+    def require(is_valid: Bools, column: str, what: str) -> None:
+        if not is_valid.all() and not (hints.skip_bad_rows and (kept & is_valid).any()):
+            cell = table.describe_cell(int(is_valid.argmin()), column)
             raise InputError(f"{cell}, where {what} is expected. Correct it.", Remedy.SKIP_ROWS)
-        kept[~is_sound] = False
+        kept[~is_valid] = False
 
     for position, column in enumerate(match.columns):
         values[:, position] = table.numbers(column)
@@ -159,10 +165,10 @@ def _read(
     if time and times is not None:
         require(~np.isnan(times), time, "a date or a time")
     scale = recognise(values if kept.all() else values[kept], hints.kind)
-    strays = scale.strays(np.nan_to_num(values, copy=False, posinf=0, neginf=0)) & kept
-    if strays.any() and not (hints.skip_bad_rows and strays.sum() < 0.05 * kept.sum()):
-        raise _misfit_error(table, values, strays, scale)
-    kept &= ~strays
+    invalid = scale.invalid_rows(np.nan_to_num(values, copy=False, posinf=0, neginf=0)) & kept
+    if invalid.any() and not (hints.skip_bad_rows and invalid.sum() < 0.05 * kept.sum()):
+        raise _invalid_row_error(table, values, invalid, scale)
+    kept &= ~invalid
     rows = slice(None) if kept.all() else kept
     reading = Reading(
         table,
@@ -177,24 +183,24 @@ def _read(
         [Problem(note) for note in table.notes],
     )
     is_guess = time and hints.time is None
-    if is_guess and (rival := find_time(table, [c for c in others if c != time])):
+    if is_guess and (second := find_time(table, [c for c in others if c != time])):
         reading.warn(
-            f"{table.name} has times in {time!r} and in {rival!r}. The first was used.",
+            f"{table.name} has times in {time!r} and in {second!r}. The first was used.",
             Remedy.NAME_TIME,
         )
     if reading.n_skipped:
         reading.warn(
             f"{table.name}: {reading.n_skipped:,} of {len(kept):,} rows were skipped for an empty "
-            f"or broken cell, first row {table.frame.index[kept.argmin()]}."
+            f"or broken cell. The first is row {table.frame.index[kept.argmin()]}."
         )
     return reading
 
 
-def _misfit_error(table: Table, values: Floats, strays: Bools, scale: Scale) -> InputError:
+def _invalid_row_error(table: Table, values: Floats, invalid: Bools, scale: Scale) -> InputError:
     """Describe the first row whose scores are not of the table's kind."""
-    row, total = values[strays.argmax()], scale.total
-    number = table.frame.index[strays.argmax()]
-    more = f" (and {strays.sum() - 1:,} more)" * bool(strays.sum() > 1)
+    row, total = values[invalid.argmax()], scale.total
+    number = table.frame.index[invalid.argmax()]
+    more = f" (and {invalid.sum() - 1:,} more)" * bool(invalid.sum() > 1)
     start = f"In {table.name} the scores look like {scale.kind}, but row {number}{more}"
     if row.min() < 0 or row.max() > total:
         cause = f"{start} holds {row[np.abs(row - total / 2).argmax()]:g}. Correct it."

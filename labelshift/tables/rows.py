@@ -15,7 +15,7 @@ from labelshift.tables.table import Table, listing
 
 @dataclass(frozen=True, eq=False)
 class Reading:
-    """The arrays hold the table's usable rows, which `kept` marks.
+    """A table as it was read. The arrays hold only its usable rows, which the mask `kept` marks.
 
     Attributes
     ----------
@@ -45,7 +45,7 @@ class Reading:
 
     @property
     def n_skipped(self) -> int:
-        """The rows that were left out."""
+        """The number of rows that were left out."""
         return int(np.count_nonzero(~self.kept))
 
     def warn(self, cause: str, *remedies: Remedy) -> None:
@@ -53,11 +53,11 @@ class Reading:
         self.warnings.append(Problem(cause, remedies))
 
     def logits(self, floor: float = 0.0) -> Floats:
-        """(n_rows, n_classes). A zero counts as at least this probability."""
+        """The logits (n_rows, n_classes). Probabilities below `floor` are raised to it."""
         return self.scale.logits(self.values, floor)
 
     def roles(self) -> dict[str, str]:
-        """What each column was taken for."""
+        """What each column was read as."""
         match = self.match
         roles = {self.label_column: "labels", self.time_column: "times"}
         for name, column in zip(match.classes[-len(match.columns) :], match.columns, strict=True):
@@ -65,7 +65,7 @@ class Reading:
         return {column: roles.get(column, "passed through") for column in self.table.columns}
 
     def summary(self) -> str:
-        """The reading in a sentence."""
+        """One sentence that says how the table was read."""
         columns = self.match.columns
         span = f"{len(columns)} columns, {columns[0]!r} to {columns[-1]!r}"
         where = listing(columns) if len(columns) < 4 else span

@@ -13,7 +13,7 @@ _SAMPLE_ROWS = 20_000
 
 @dataclass(frozen=True)
 class Scale:
-    """`kind` is from `hints.KINDS`. `step` is that in which probabilities were rounded, or 0."""
+    """`kind` is one of `hints.KINDS`. `step` is the probabilities' rounding step, or 0 for none."""
 
     kind: str
     step: float = 0.0
@@ -30,12 +30,12 @@ class Scale:
 
     @property
     def is_one_hot(self) -> bool:
-        """Whether every score is all or nothing."""
+        """Whether every probability is 0 or 1."""
         return self.step == 1
 
     @property
     def floor(self) -> float:
-        """What an exact zero stands for: half the rounding step."""
+        """The probability that replaces an exact zero: half the rounding step."""
         return max(0.0 if self.is_one_hot else self.step / 2, _LEAST_PROBABILITY)
 
     @property
@@ -45,8 +45,8 @@ class Scale:
             return "one-hot predictions"
         return self.kind + f", rounded to {self.step * self.total:g}" * (self.step >= 1e-4)
 
-    def strays(self, values: Floats) -> Bools:
-        """The rows that are not of this kind."""
+    def invalid_rows(self, values: Floats) -> Bools:
+        """Mark the rows that are out of range for this kind, or have the wrong sum."""
         if self.is_logarithmic:
             return np.zeros(len(values), dtype=bool)
         outside = ((values < -1e-6 * self.total) | (values > 1.001 * self.total)).any(axis=1)
@@ -56,7 +56,7 @@ class Scale:
         return outside | (np.abs(values.sum(axis=1) / self.total - 1) > max(slack, 0.02) + 1e-9)
 
     def logits(self, values: Floats, floor: float = 0.0) -> Floats:
-        """One column is the second of two classes' score, and is expanded."""
+        """Convert to logits. A single column is the score of the second of two classes."""
         if self.kind == "logits" or (self.kind == "log-probabilities" and values.shape[1] > 1):
             # Beyond this, differences between logits overflow when they are squared.
             logits = np.clip(values, -1e100, 1e100)
@@ -68,7 +68,7 @@ class Scale:
 
 
 def recognise(values: Floats, kind: str | None = None) -> Scale:
-    """Judge finite scores by most of their rows, so that one stray value changes nothing.
+    """Recognise the kind of finite scores from most of the rows, so that one outlier is harmless.
 
     >>> recognise(np.array([[25.5, 74.5], [0.0, 100.0]])).description
     'percentages, rounded to 0.1'
@@ -79,7 +79,7 @@ def recognise(values: Floats, kind: str | None = None) -> Scale:
         return scale
     shares = np.clip(sample / scale.total, 0, 1)
     for decimals in range(_MOST_DECIMALS + 1):
-        # Wide enough for numbers that were rounded and then stored in single precision.
+        # The tolerance allows for numbers that were rounded and then stored in single precision.
         if np.all(np.abs(shares - shares.round(decimals)) <= 2e-7 * shares):
             return Scale(scale.kind, 10.0**-decimals)
     return scale
@@ -90,7 +90,7 @@ def _kind(values: Floats) -> str:
     most = 0.5 if values.shape[1] > 1 else 0.9
     if np.mean((low >= 0) & (high <= 1.001)) > most:
         return "probabilities"
-    # Logits may all be positive too, but do not pile up at a sum of 100.
+    # Logits may all be positive too, but their row sums do not cluster near 100.
     totals = np.clip(values, -1e100, 1e100).sum(axis=1)
     if np.mean((low >= 0) & (totals <= 110)) > 0.9 and np.quantile(totals, 0.9) > 50:
         return "percentages"

@@ -21,7 +21,7 @@ SAMPLE_ROWS = 2_000
 
 @dataclass(frozen=True)
 class Limits:
-    """The most that a table may hold. `n_bytes` counts it unpacked."""
+    """The most that a table may hold. `n_bytes` limits its size after unpacking."""
 
     n_bytes: int = 1_000_000_000
     n_rows: int = 10_000_000
@@ -61,29 +61,29 @@ class Table:
         return list(self.frame.columns)
 
     def find(self, name: str) -> str:
-        """The column that the user means."""
+        """The column with this name. Letter case and spacing are ignored if that leaves one."""
         loose = [column for column in self.columns if key(column) == key(name)]
         if name not in self.columns and len(loose) != 1:
             raise InputError(f"{self.name} has no column {name!r}. It has {listing(self.columns)}.")
         return name if name in self.columns else loose[0]
 
     def numbers(self, column: str, n_rows: int | None = None) -> Floats:
-        """A column's first rows as numbers, with NaN for a cell that is none."""
+        """A column's first rows as numbers, with NaN for a cell that is not a number."""
         return as_numbers(self.frame[column].iloc[:n_rows])
 
     def is_numeric(self, column: str) -> bool:
-        """Whether most of its first cells are numbers."""
+        """Whether at least half of the column's first cells are numbers."""
         return bool(np.mean(~np.isnan(self.numbers(column, SAMPLE_ROWS))) >= 0.5)
 
     def describe_cell(self, position: int, column: str) -> str:
-        """Where a cell is, and what it holds, to begin a message."""
+        """The start of a message that says where a cell is and what it holds."""
         cell = as_texts(self.frame[column].iloc[position : position + 1]).iloc[0]
         content = f"holds {cell!r:.60}" if cell else "is empty"
         return f"In {self.name}, row {self.frame.index[position]}, column {column!r} {content}"
 
 
 def named(frame: pd.DataFrame, names: list[Any]) -> pd.DataFrame:
-    """The frame under distinct names without stray spaces. A nameless column gets a number."""
+    """Rename the columns, making the names distinct and trimmed. An empty name gets a number."""
     distinct: dict[str, None] = {}
     for number, name in enumerate(names, start=1):
         text = str(name).strip() or f"column {number}"
@@ -92,12 +92,12 @@ def named(frame: pd.DataFrame, names: list[Any]) -> pd.DataFrame:
 
 
 def as_texts(cells: pd.Series) -> pd.Series:
-    """Cells as text without stray spaces. A missing one is empty."""
+    """Cells as trimmed text. A missing cell becomes the empty string."""
     return cells.astype(TEXT).fillna("").str.strip()
 
 
 def as_numbers(cells: pd.Series) -> Floats:
-    """Either decimal sign will do. A percent sign is dropped.
+    """Cells as numbers, with a decimal point or a decimal comma. A percent sign is dropped.
 
     >>> as_numbers(pd.Series([" 0,25", "1e-3", "12.5 %", "", "inf"])).tolist()
     [0.25, 0.001, 12.5, nan, nan]
@@ -116,7 +116,7 @@ def as_numbers(cells: pd.Series) -> Floats:
 
 
 def key(text: str) -> str:
-    """A name without its letter case, its kind of spacing, or a whole number's decimals.
+    """Normalise a name for comparison: ignore case, word separators, and the `.0` of `3.0`.
 
     >>> key(" Ankle_boot"), key("3.0"), key("-1")
     ('ankle boot', '3', '-1')
@@ -136,6 +136,6 @@ def plain_label(text: str) -> str:
 
 
 def listing(names: Sequence[str]) -> str:
-    """Some names within a sentence."""
+    """Quote up to twelve names for use in a sentence."""
     more = f" and {len(names) - 12:,} more" if len(names) > 12 else ""
     return ", ".join(f"{name!r:.40}" for name in names[:12]) + more

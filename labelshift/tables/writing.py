@@ -1,4 +1,4 @@
-"""Tables for the user, which a spreadsheet opens without running any of their text."""
+"""Writing tables for the user, so that a spreadsheet runs none of their text as a formula."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any, BinaryIO
@@ -44,7 +44,7 @@ def check_format(suffix: str, n_rows: int = 0) -> None:
 
 
 def write_chunks(chunks: Iterable[pd.DataFrame], file: BinaryIO, suffix: str) -> Iterator[int]:
-    """Write a table that comes in parts, and yield the rows of each once it is done."""
+    """Write a table that comes in parts, and yield the number of rows after each write."""
     suffix = suffix.lower()
     if suffix in (".parquet", ".xlsx"):
         whole = pd.concat(chunks)

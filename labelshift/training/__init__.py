@@ -1,1 +1,1 @@
-"""Raw datasets, models and `build`. Only this needs scikit-learn."""
+"""Raw datasets, models and `build`. Only this package needs scikit-learn and torch."""

@@ -1,4 +1,4 @@
-"""arXiv abstracts in order of submission, by Appendix D of Wu et al."""
+"""arXiv abstracts in order of submission, prepared as in Appendix D of Wu et al."""
 
 import gzip
 import json
@@ -17,20 +17,20 @@ CATEGORIES = tuple(
     f"cs.{name}"
     for name in "NE SE LO CY CV SI AI CR SY PL CL IR RO DS NI CC GT LG IT DM HC DB DC".split()  # noqa: SIM905
 )
-LEAST_PAPERS_A_WORD = 30
-LEAST_WORDS_A_PAPER = 20
+LEAST_PAPERS_PER_WORD = 30
+LEAST_WORDS_PER_PAPER = 20
 _REMEDY = (
     "Give --source the file arxiv-metadata-oai-snapshot.json, plain or gzipped, from "
     "kaggle.com/datasets/Cornell-University/arxiv (it needs a login)."
 )
 
-# arXiv now lists cs.SY's papers under its alias, and the later quarters would have none without it.
+# arXiv now lists cs.SY under the alias eess.SY. Without that, the later rows would lack the class.
 _LABELS = {name: k for k, name in enumerate(CATEGORIES)} | {"eess.SY": CATEGORIES.index("cs.SY")}
 _MAX_LINE_BYTES = 16 * 1024**2
 
 
 def load(source: Path | None, progress: Progress) -> Dataset:
-    """tf-idf rows, split by date: a half to train, a quarter to validate, a quarter to stream."""
+    """tf-idf rows, split by date: half for training, and a quarter each for validation and test."""
     from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 
     if source is None:
@@ -45,7 +45,7 @@ def load(source: Path | None, progress: Progress) -> Dataset:
             seconds.append(submitted)
             yield abstract
 
-    counter = CountVectorizer(min_df=LEAST_PAPERS_A_WORD, dtype=np.float32)
+    counter = CountVectorizer(min_df=LEAST_PAPERS_PER_WORD, dtype=np.float32)
     try:
         counts = counter.fit_transform(abstracts())
     except InputError:
@@ -53,10 +53,10 @@ def load(source: Path | None, progress: Progress) -> Dataset:
     except ValueError as error:
         raise InputError(
             f"{source} has {len(labels):,} papers of the 23 categories, and no word occurs in "
-            f"{LEAST_PAPERS_A_WORD} of them. {_REMEDY}"
+            f"{LEAST_PAPERS_PER_WORD} of them. {_REMEDY}"
         ) from error
     times = np.array(seconds, dtype="datetime64[s]")
-    kept = np.flatnonzero(np.asarray(counts.sum(axis=1)).ravel() >= LEAST_WORDS_A_PAPER)
+    kept = np.flatnonzero(np.asarray(counts.sum(axis=1)).ravel() >= LEAST_WORDS_PER_PAPER)
     kept = kept[np.argsort(times[kept], kind="stable")]
     if len(kept) < 4 * len(CATEGORIES):
         raise InputError(f"{source} has only {len(kept)} usable papers. {_REMEDY}")
@@ -68,7 +68,7 @@ def load(source: Path | None, progress: Progress) -> Dataset:
         "url": "https://www.kaggle.com/datasets/Cornell-University/arxiv",
         "split": "By date: training {}, validation {}, and test {}.".format(*days),
         "features": f"tf-idf of the {counts.shape[1]:,} words that occur in "
-        f"{LEAST_PAPERS_A_WORD} papers or more",
+        f"{LEAST_PAPERS_PER_WORD} papers or more",
         "short_papers_dropped": len(labels) - len(kept),
     }
     train, validation, test = map(rows.take, parts)
@@ -76,7 +76,7 @@ def load(source: Path | None, progress: Progress) -> Dataset:
 
 
 def _papers(path: Path, progress: Progress) -> Iterator[tuple[int, int, str]]:
-    """Each wanted paper once: its class, the time of its first version, and its abstract."""
+    """Yield each paper of the 23 categories once: its class, submission time and abstract."""
     seen: set[str] = set()
     for number, line in enumerate(_lines(path, progress), start=1):
         if not line.strip():

@@ -1,4 +1,4 @@
-"""From raw data to a bundle file."""
+"""Training a model on raw data, and saving its predictions as a bundle."""
 
 import datetime
 from collections.abc import Callable
@@ -24,7 +24,7 @@ Trainer: TypeAlias = Callable[[Dataset, Recipe, Progress], Predictions]
 
 
 @dataclass(frozen=True)
-class Raw:
+class RawDataset:
     """A dataset that can be built. Without a source, its `downloads` are fetched and read."""
 
     load: Callable[..., Dataset]
@@ -35,13 +35,13 @@ class Raw:
 
 _RESNETS = ("resnet18", "resnet50")
 DATASETS = {
-    "cifar10": Raw(cifar10.load, _RESNETS, cifar10.DOWNLOADS, "paper"),
-    "svhn": Raw(svhn.load, _RESNETS, svhn.DOWNLOADS, "paper"),
-    "arxiv": Raw(arxiv.load, ("logistic",)),
-    "flights": Raw(flights.load, ("boosted-trees",)),
-    "fashion-mnist": Raw(fashion_mnist.load, (*_RESNETS, "logistic")),
-    "letter": Raw(letter.load, ("boosted-trees", "logistic")),
-    "gaussian-mixture": Raw(gaussians.load, ("exact",)),
+    "cifar10": RawDataset(cifar10.load, _RESNETS, cifar10.DOWNLOADS, "paper"),
+    "svhn": RawDataset(svhn.load, _RESNETS, svhn.DOWNLOADS, "paper"),
+    "arxiv": RawDataset(arxiv.load, ("logistic",)),
+    "flights": RawDataset(flights.load, ("boosted-trees",)),
+    "fashion-mnist": RawDataset(fashion_mnist.load, (*_RESNETS, "logistic")),
+    "letter": RawDataset(letter.load, ("boosted-trees", "logistic")),
+    "gaussian-mixture": RawDataset(gaussians.load, ("exact",)),
 }
 
 
@@ -96,8 +96,8 @@ def build(
         },
     )
     write_bundle(bundle, path)
-    for leftover in predictions.leftovers:
-        leftover.unlink(missing_ok=True)
+    for file in predictions.temporary_files:
+        file.unlink(missing_ok=True)
     return bundle, path
 
 

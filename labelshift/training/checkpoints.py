@@ -1,4 +1,4 @@
-"""An unfinished training run on disk, which the same command picks up again."""
+"""Saving an unfinished training run, so that the same command resumes it."""
 
 import hashlib
 import pickle
@@ -16,7 +16,7 @@ _SECONDS_BETWEEN_SAVES = 20.0
 
 
 class Checkpoint:
-    """`run` is text that tells this run from every other. Its parts have torch's `state_dict`."""
+    """`run` is text that identifies the run. The saved `parts` are objects with a `state_dict`."""
 
     def __init__(self, run: str) -> None:
         name = hashlib.sha256(run.encode()).hexdigest()[:16]
@@ -25,11 +25,11 @@ class Checkpoint:
 
     @property
     def is_due(self) -> bool:
-        """Whether enough work is at stake to save it."""
+        """Whether enough time has passed since the last save."""
         return time.monotonic() > self._saved_at + _SECONDS_BETWEEN_SAVES
 
     def save(self, n_steps: int, *parts: Any) -> None:
-        """Replace the earlier state, whole or not at all."""
+        """Save the state. If this fails, the earlier checkpoint is left intact."""
         with replace_whole(self.path) as file:
             torch.save({"steps": n_steps, "parts": [part.state_dict() for part in parts]}, file)
         self._saved_at = time.monotonic()

@@ -39,7 +39,7 @@ def load(source: Path) -> Dataset:
             raise InputError(f"{name} in {source} is damaged. {_REMEDY}")
     official, test = _rows(b"".join(batches[name] for name in _TRAIN)), _rows(batches[_TEST])
     provenance = datasets.CIFAR10 | {"url": "https://www.cs.toronto.edu/~kriz/cifar.html"}
-    return official_split(official, test, datasets.CIFAR10_CLASSES, provenance, mirrors=True)
+    return official_split(official, test, datasets.CIFAR10_CLASSES, provenance, can_flip=True)
 
 
 def _read_batches(source: Path) -> dict[str, bytes]:

@@ -32,7 +32,7 @@ class Rows:
 class Dataset:
     """Three sets of rows with none in common; `provenance` says where they came from.
 
-    `mirrors` says whether an image's mirror image has the same label.
+    `can_flip` says whether an image keeps its label when it is flipped left to right.
     """
 
     train: Rows
@@ -41,7 +41,7 @@ class Dataset:
     class_names: tuple[str, ...]
     provenance: Mapping[str, Any]
     test_times: NDArray[np.datetime64] | None = None
-    mirrors: bool = False
+    can_flip: bool = False
 
     def fingerprint(self) -> str:
         """The SHA-256 of the rows as split, whatever file format they were read from."""
@@ -57,13 +57,13 @@ class Dataset:
 class Predictions:
     """A trained model's uncalibrated logits; `provenance` says how it was trained.
 
-    `leftovers` are files that may go once the bundle is safe.
+    `temporary_files` are deleted once the bundle has been saved.
     """
 
     val_logits: Floats
     test_logits: Floats
     provenance: Mapping[str, Any]
-    leftovers: tuple[Path, ...] = ()
+    temporary_files: tuple[Path, ...] = ()
 
 
 def without_repeats(rows: Rows, taken: Rows | None = None) -> Rows:
@@ -89,7 +89,7 @@ def official_split(
     class_names: tuple[str, ...],
     provenance: Mapping[str, Any],
     *,
-    mirrors: bool = False,
+    can_flip: bool = False,
     share: float = 0.4,
 ) -> Dataset:
     """Keep the official test set, and hold out `share` of the training set for validation.
@@ -103,4 +103,4 @@ def official_split(
         f"training images, {share:.0%} of each class are held out for validation.",
         "repeated_rows_dropped": len(official.labels) - len(distinct.labels),
     }
-    return Dataset(train, validation, test, class_names, {**provenance, **split}, mirrors=mirrors)
+    return Dataset(train, validation, test, class_names, {**provenance, **split}, can_flip=can_flip)

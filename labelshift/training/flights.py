@@ -23,7 +23,7 @@ _REMEDY = (
 
 
 def load(source: Path | None) -> Dataset:
-    """Learn on the first half of the year's flights, and stream the second half by date."""
+    """Train and validate on the earlier half of the flights. The later half is the test set."""
     import pandas as pd
 
     if source is None:

@@ -13,9 +13,9 @@ _ROWS_PER_CLASS = 4_000
 
 
 def load(source: Path | None) -> Dataset:
-    """Draw three independent samples with equal classes and unit covariance."""
+    """Draw the training, validation and test sets independently, with equally large classes."""
     if source is not None:
-        raise InputError("The Gaussian mixture is drawn, not read. Leave out --source.")
+        raise InputError("The Gaussian mixture is synthetic and has no file. Leave out --source.")
     rng = np.random.default_rng(0)
 
     def draw() -> Rows:

@@ -25,8 +25,8 @@ _CROP_MARGIN = 4
 
 
 @dataclass(frozen=True)
-class _Feed:
-    """How images of bytes become a network's input."""
+class _Preprocessor:
+    """Resizes and normalises uint8 images, and moves them to the network's device."""
 
     device: torch.device
     side: int
@@ -40,16 +40,16 @@ class _Feed:
 def train_resnet(
     dataset: Dataset, recipe: Recipe, progress: Progress, *, depth: int
 ) -> Predictions:
-    """Train on images (n_rows, 1 or 3, height, width) of bytes, and score the held-out rows."""
+    """Train on images (n_rows, 1 or 3, height, width) of uint8, and score the held-out rows."""
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    # ImageNet weights expect far larger photographs, and gain much from doubling these.
+    # ImageNet weights expect far larger photographs, so doubling the size helps them a lot.
     is_enlarged = not recipe.is_paper and dataset.train.features.shape[1] == 3
-    feed = _Feed(device, 64 if is_enlarged else 32)
+    preprocess = _Preprocessor(device, 64 if is_enlarged else 32)
     torch.manual_seed(recipe.seed)
     network = resnet(depth, len(dataset.class_names), small_images=recipe.is_paper)
     provenance = {
         "model": f"ResNet{depth}",
-        "training": _description(recipe, dataset, depth, feed.side),
+        "training": _description(recipe, dataset, depth, preprocess.side),
         "software": f"torch {torch.__version__} on the {'GPU' if device.type == 'cuda' else 'CPU'}",
     }
     if not recipe.is_paper:
@@ -58,16 +58,16 @@ def train_resnet(
         network.load_state_dict(network.state_dict() | body)
         provenance["initial_weights_sha256"] = hashlib.sha256(weights.read_bytes()).hexdigest()
     checkpoint = Checkpoint(f"{dataset.fingerprint()} {provenance['training']} {depth} {recipe}")
-    _train(network.to(device), dataset, recipe, feed, checkpoint, progress)
+    _train(network.to(device), dataset, recipe, preprocess, checkpoint, progress)
     val, test = (
-        _logits(network, rows, feed, progress, f"Scoring the {name} rows")
+        _logits(network, rows, preprocess, progress, f"Scoring the {name} rows")
         for name, rows in (("validation", dataset.validation), ("test", dataset.test))
     )
-    return Predictions(val, test, provenance, leftovers=(checkpoint.path,))
+    return Predictions(val, test, provenance, temporary_files=(checkpoint.path,))
 
 
 def paper_rate(epoch: int, n_epochs: int) -> float:
-    """The share of the first rate in an epoch counted from 0: cut tenfold at 1/2 and at 3/4."""
+    """The factor on the learning rate. It drops tenfold after 1/2 and after 3/4 of the epochs."""
     return 0.1 ** ((2 * epoch >= n_epochs) + (4 * epoch >= 3 * n_epochs))
 
 
@@ -81,7 +81,7 @@ def _description(recipe: Recipe, dataset: Dataset, depth: int, side: int) -> str
         return (
             f"From random weights for {epochs}: Adam, batches of {BATCH}, and a rate of "
             f"{_PAPER_RATE} that drops tenfold at 1/2 and 3/4 of the epochs. A 3 x 3 first layer; "
-            f"random crops{' and flips' * dataset.mirrors}."
+            f"random crops{' and flips' * dataset.can_flip}."
         )
     return (
         f"Fine-tuned from the ImageNet weights {_repository(depth)} for {epochs} at "
@@ -116,11 +116,11 @@ def _train(
     network: nn.Module,
     dataset: Dataset,
     recipe: Recipe,
-    feed: _Feed,
+    preprocess: _Preprocessor,
     checkpoint: Checkpoint,
     progress: Progress,
 ) -> None:
-    """Each step's draws depend on the seed and its number alone, so resuming changes nothing."""
+    """Random draws depend only on the seed and the step, so a resumed run gives the same result."""
     images, labels = torch.tensor(dataset.train.features), torch.tensor(dataset.train.labels)
     n_batches = math.ceil(len(labels) / BATCH)
     n_steps = recipe.network_epochs * n_batches
@@ -131,15 +131,16 @@ def _train(
     for step in range(first, n_steps):
         epoch, place = divmod(step, n_batches)
         order = np.random.default_rng([recipe.seed, 0, epoch]).permutation(len(labels))
-        # Equal parts, since batch normalisation cannot take a last batch of one row.
+        # The batches are of equal size, since batch normalisation fails on a last batch of one row.
         batch = torch.from_numpy(np.array_split(order, n_batches)[place])
         shown = images[batch]
         if recipe.is_paper:
             shown = _augmented(
-                shown, dataset.mirrors, np.random.default_rng([recipe.seed, 1, step])
+                shown, dataset.can_flip, np.random.default_rng([recipe.seed, 1, step])
             )
         optimizer.zero_grad()
-        nn.functional.cross_entropy(network(feed(shown)), labels[batch].to(feed.device)).backward()
+        logits = network(preprocess(shown))
+        nn.functional.cross_entropy(logits, labels[batch].to(logits.device)).backward()
         optimizer.step()
         schedule.step()
         if step in (first, n_steps - 1) or checkpoint.is_due:
@@ -147,21 +148,23 @@ def _train(
         progress((step + 1) / n_steps, stage)
 
 
-def _augmented(images: torch.Tensor, mirrors: bool, rng: np.random.Generator) -> torch.Tensor:
+def _augmented(images: torch.Tensor, can_flip: bool, rng: np.random.Generator) -> torch.Tensor:
     height, width = images.shape[2:]
     padded = nn.functional.pad(images, (_CROP_MARGIN,) * 4)
     corners = rng.integers(2 * _CROP_MARGIN + 1, size=(len(images), 2)).tolist()
     pairs = zip(padded, corners, strict=True)
     crops = torch.stack([image[:, y : y + height, x : x + width] for image, (y, x) in pairs])
-    flipped = torch.from_numpy(rng.random(len(images)) < 0.5 * mirrors)
+    flipped = torch.from_numpy(rng.random(len(images)) < 0.5 * can_flip)
     return torch.where(flipped[:, None, None, None], crops.flip(3), crops)
 
 
-def _logits(network: nn.Module, rows: Rows, feed: _Feed, progress: Progress, stage: str) -> Floats:
+def _logits(
+    network: nn.Module, rows: Rows, preprocess: _Preprocessor, progress: Progress, stage: str
+) -> Floats:
     network.eval()
     batches, logits = torch.tensor(rows.features).split(BATCH), []
     with torch.inference_mode():
         for batch in batches:
-            logits.append(network(feed(batch)).cpu().numpy())
+            logits.append(network(preprocess(batch)).cpu().numpy())
             progress(len(logits) / len(batches), stage)
     return np.concatenate(logits)

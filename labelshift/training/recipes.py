@@ -8,7 +8,7 @@ BATCH = 128
 
 @dataclass(frozen=True)
 class Recipe:
-    """What the user chose. Without `epochs`, each model takes its own number."""
+    """What the user chose. Without `epochs`, each model uses its default."""
 
     name: str
     epochs: int | None
@@ -16,7 +16,7 @@ class Recipe:
 
     @property
     def is_paper(self) -> bool:
-        """Whether it follows Appendix D."""
+        """Whether it follows Appendix D of Wu et al."""
         return self.name == "paper"
 
     @property

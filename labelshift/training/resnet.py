@@ -1,6 +1,6 @@
 """ResNet18 and ResNet50 (He et al., 2016), with the parameter names of the published weights.
 
-They are written out here because torchvision, and timm through it, fail to import beside some
+They are written out here because torchvision, and timm through it, fail to import with some
 CPU builds of torch.
 """
 

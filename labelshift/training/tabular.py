@@ -23,7 +23,7 @@ def logistic(dataset: Dataset, recipe: Recipe, progress: Progress) -> Prediction
 
 
 def multinomial(dataset: Dataset, recipe: Recipe, progress: Progress) -> Predictions:
-    """Appendix D's regression: the mean log-loss plus 1e-6 |W|^2 / 2, as weight decay has it."""
+    """Appendix D's regression, minimising the mean log-loss plus 1e-6 |W|^2 / 2 (weight decay)."""
     strength = 1 / (_PAPER_L2 * len(dataset.train.labels))
     model = LogisticRegression(C=strength, max_iter=recipe.epochs or 2_000, tol=1e-5)
     training = f"Multinomial logistic regression on tf-idf, with an L2 coefficient of {_PAPER_L2}."

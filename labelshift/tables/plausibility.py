@@ -1,4 +1,4 @@
-"""Signs that a table was read otherwise than it was meant."""
+"""Checks for signs that a table was not read as its author meant it."""
 
 from dataclasses import replace
 
@@ -13,8 +13,8 @@ _FAR_BETTER = 0.15
 _ENOUGH_ROWS = 100
 
 
-def doubt_scores(reading: Reading) -> None:
-    """Warn of a second set of score columns, and of scores or labels that are something else."""
+def warn_of_misreading(reading: Reading) -> None:
+    """Warn of a second set of score columns, of confidences as scores, or predictions as labels."""
     table, name, n_rows = reading.table, reading.table.name, len(reading.values)
     unused = [
         c for c in table.columns if c not in reading.match.columns and "adapted" not in key(c)
@@ -24,7 +24,7 @@ def doubt_scores(reading: Reading) -> None:
     if is_whole and len(reading.match.columns) > 1:
         reading.warn(
             f"{name} has a second set of columns for the classes, such as "
-            f"{other[reading.classes[0]]!r}. Those like {reading.match.columns[0]!r} were read.",
+            f"{other[reading.classes[0]]!r}. The set with {reading.match.columns[0]!r} was read.",
             Remedy.NAME_SCORES,
         )
     is_one_share = reading.values.shape[1] == 1 and reading.scale.kind == "probabilities"
@@ -43,31 +43,32 @@ def doubt_scores(reading: Reading) -> None:
         )
 
 
-def doubt_log(log: Reading, validation: Reading) -> None:
-    """Refuse scores that cannot be the same model's, and warn of a match by position."""
+def check_same_model(log: Reading, validation: Reading) -> None:
+    """Refuse a log whose scores cannot be the same model's. Warn if it was matched by position."""
     first, second = validation.scale, log.scale
     has_gained_scores = first.is_one_hot and not second.is_one_hot
     has_lost_scores = second.is_one_hot and not first.step and len(log.values) >= _ENOUGH_ROWS
-    if (
-        has_gained_scores
-        or has_lost_scores
-        or (not log.match.by_name and first.kind != second.kind)
-    ):
+    has_other_kind = not log.match.by_name and first.kind != second.kind
+    if has_gained_scores or has_lost_scores or has_other_kind:
         raise InputError(
             f"{validation.table.name} holds {first.description} in "
-            f"{validation.match.columns[0]!r}, but {log.table.name} {second.description} in "
-            f"{log.match.columns[0]!r}. Give both the same model's scores, under the same names.",
+            f"{validation.match.columns[0]!r}, but {log.table.name} holds {second.description} "
+            f"in {log.match.columns[0]!r}. Both tables need the same model's scores, under the "
+            "same column names.",
             Remedy.NAME_SCORES,
         )
     if not log.match.by_name:
         log.warn(
             f"The columns of {log.table.name} could not be matched by name, so "
-            f"{listing(log.match.columns)} took the place of the validation table's."
+            f"{listing(log.match.columns)} were matched to the validation table's by position."
         )
 
 
 def checked_order(reading: Reading) -> Reading:
-    """See whether the columns would fit the labels far better in another order."""
+    """Warn if the columns would fit the labels far better in another order, or do not fit at all.
+
+    With a single score column and no named positive class, this also chooses that class.
+    """
     from scipy.optimize import linear_sum_assignment
 
     match, n_classes = reading.match, len(reading.classes)
