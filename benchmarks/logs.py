@@ -16,6 +16,7 @@ from benchmarks.scaling import run_command
 from labelshift.arrays import Floats, Ints
 from labelshift.data.catalog import bundle_paths
 from labelshift.monitor.analysis import Analysis, Options, analyse
+from labelshift.progress import finish
 from labelshift.tables.hints import Hints
 from labelshift.tables.reading import read_log, read_validation
 from labelshift.tables.table import Table
@@ -28,7 +29,7 @@ def analysed(
     first, second = (pd.DataFrame(rows).add_prefix("z") for rows in (val_logits, logits))
     validation = read_validation(Table("validation", first.assign(label=labels)), Hints())
     log = read_log(Table("log", second.assign(**more)), Hints(), validation)
-    *_, analysis = analyse(validation, log, Options(learner))
+    analysis = finish(analyse(validation, log, Options(learner)))
     assert isinstance(analysis, Analysis)
     return analysis
 

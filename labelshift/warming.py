@@ -12,6 +12,7 @@ from labelshift.experiment.deployment import deploy
 from labelshift.lab.abstention import AbstentionConfig, run_abstention
 from labelshift.lab.gaptron_config import GaptronConfig
 from labelshift.lab.gaptron_run import run_gaptron
+from labelshift.progress import finish
 
 
 def compile_kernels() -> None:
@@ -20,10 +21,10 @@ def compile_kernels() -> None:
     race(bundle, learners="fth,ogd,gaptron,regime,flh-ftl,ogd-fd", n_rounds=100)
     pool = deploy(bundle, "temperature").pool("validation")
     for loss in LOSSES:
-        list(check_convexity(pool_loss(pool, loss), pool.n_classes, Sampling(1)))
-    list(check_symmetry(pool, pool, "descent", Sampling(1)))
-    list(run_gaptron(GaptronConfig(n_rounds=100)))
-    list(run_abstention(AbstentionConfig(n_rounds=100)))
+        finish(check_convexity(pool_loss(pool, loss), pool.n_classes, Sampling(1)))
+    finish(check_symmetry(pool, pool, "descent", Sampling(1)))
+    finish(run_gaptron(GaptronConfig(n_rounds=100)))
+    finish(run_abstention(AbstentionConfig(n_rounds=100)))
 
 
 @cache

@@ -8,10 +8,11 @@ from numpy.testing import assert_allclose
 import labelshift as ls
 from labelshift.lab.abstention import AbstentionConfig, models_of, run_abstention
 from labelshift.learners.adahedge import AdaHedge, bound_terms
+from labelshift.progress import finish
 
 
 def result(**settings):
-    *_, last = run_abstention(AbstentionConfig(**settings))
+    last = finish(run_abstention(AbstentionConfig(**settings)))
     return last
 
 

@@ -22,9 +22,9 @@ VALIDATION, TEST = DEPLOYMENT.pool("validation"), DEPLOYMENT.pool("test")
 
 
 def last(steps):
-    *_, result = steps
-    assert result.progress == 1
-    return result
+    *_, step = steps
+    assert step.share == 1
+    return step.result()
 
 
 @pytest.fixture

@@ -7,11 +7,11 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
 from benchmarks.gaptron import plain_loop
-from labelshift.experiment.races.linear_loops import play_banditron, play_gaptron, play_perceptron
 from labelshift.lab import streams
 from labelshift.learners import gaptron, gaptron_racer
 from labelshift.learners.gaptron_comparator import comparator_losses, fit_comparator
 from labelshift.learners.gaptron_settings import SETTINGS, Loss, Scale, soft_logistic_step
+from labelshift.learners.linear_loops import play_banditron, play_gaptron, play_perceptron
 from tests import samples
 
 ONE, LN2, LN3, INF = np.ones(1), math.log(2), math.log(3), math.inf

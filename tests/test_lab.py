@@ -12,6 +12,7 @@ from labelshift.lab.gaptron_run import run_gaptron
 from labelshift.lab.margins import margin_curves
 from labelshift.lab.scaling import study_scaling
 from labelshift.learners.gaptron_settings import SETTINGS
+from labelshift.progress import finish
 from tests import samples
 
 STREAMS = {
@@ -23,7 +24,7 @@ STREAMS = {
 
 
 def result(**settings):
-    *_, last = run_gaptron(GaptronConfig(**settings))
+    last = finish(run_gaptron(GaptronConfig(**settings)))
     return last
 
 
@@ -127,7 +128,7 @@ def test_all_seven_settings_race_under_their_bounds():
 
 @pytest.mark.parametrize(("row", "in_rounds"), [(3, 0), (6, 0.5)])
 def test_regret_grows_as_predicted(row, in_rounds):
-    *_, study = study_scaling(SETTINGS[row])
+    study = finish(study_scaling(SETTINGS[row]))
     assert study.by_rounds.slope == pytest.approx(in_rounds, abs=0.05)
     assert study.by_classes.slope == pytest.approx(1, abs=0.2)
     for sweep in (study.by_rounds, study.by_classes):

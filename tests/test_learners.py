@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -6,11 +8,12 @@ from labelshift.experiment.deployment import deploy
 from labelshift.experiment.races.loop import play
 from labelshift.experiment.streams.sampling import Stream, draw_stream
 from labelshift.experiment.streams.shifts import named_schedule
-from labelshift.learners.roster import ROSTER, Context, Feedback, find_learner
+from labelshift.learners.roster import find_learner, offered
+from labelshift.learners.spec import Context, Feedback
 from tests import samples, twins
 
 N_ROUNDS = 120
-NAMES = [*ROSTER, "window:7", "gaptron:1", "gaptron:4", "gaptron:7"]
+NAMES = [*offered(), "window:7"]
 DEPLOYMENT = deploy(samples.bundle(n_classes=4, unbalanced=True), "temperature")
 CLASSIFIER, POOL = DEPLOYMENT.classifier, DEPLOYMENT.pool("test")
 SCHEDULE = named_schedule("periodic:40", 4, (0, 3), N_ROUNDS, seed=0)
@@ -18,10 +21,10 @@ SCHEDULE = named_schedule("periodic:40", 4, (0, 3), N_ROUNDS, seed=0)
 
 def make(name, batch_size=1, step_scale=1.0):
     mean = SCHEDULE(np.arange(N_ROUNDS)).mean(axis=0)
-    rng = np.random.default_rng(7)
-    context = Context(
-        CLASSIFIER, N_ROUNDS, batch_size, step_scale, 1.0, rng, SCHEDULE, mean, lambda: mean
+    truth = SimpleNamespace(
+        schedule=SCHEDULE, mean_prior=lambda: mean, best_fixed_prior=lambda: mean
     )
+    context = Context(CLASSIFIER, N_ROUNDS, batch_size, step_scale, np.random.default_rng(7), truth)
     return find_learner(name).make(context)
 
 

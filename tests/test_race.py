@@ -11,24 +11,26 @@ from labelshift.data.bundle import make_bundle
 from labelshift.experiment.deployment import deploy
 from labelshift.experiment.races.config import RaceConfig
 from labelshift.experiment.races.loop import play
-from labelshift.experiment.races.race import Race
+from labelshift.experiment.races.race import run_race
 from labelshift.experiment.streams.sampling import draw_stream
 from labelshift.experiment.streams.seeding import generator
 from labelshift.learners.bounds import GradientBound, HistoryBound
 from labelshift.learners.history import FollowTheHistory
 from labelshift.learners.ogd import GradientDescent
 from labelshift.learners.roster import ROSTER
+from labelshift.learners.spec import Context
+from labelshift.progress import finish
 from tests import samples, twins
 
-EVERYONE = [*ROSTER, "window:50"]
+EVERYONE = [*(entry.name for entry in ROSTER if ":" not in entry.name), "window:50"]
 BOUNDED = ["fth", "ogd", "ogd-fd", "gaptron", "gaptron-bandit"]
 SMALL = samples.bundle(n_classes=3)
 
 
 def results(bundle, **settings):
-    race = Race(bundle, RaceConfig(**settings))
-    assert list(race.run())[-1] == 1
-    return race.results()
+    *_, last = run_race(bundle, RaceConfig(**settings))
+    assert last.share == 1
+    return last.result()
 
 
 @pytest.mark.parametrize("learner", ["fth", "ogd"])
@@ -39,7 +41,7 @@ def test_regret_is_the_mean_expected_loss_minus_that_of_the_best_fixed_weights(l
     if learner == "fth":
         player, loss, least = FollowTheHistory(classifier, 1), twins.zero_one_loss, 0
     else:
-        player = GradientDescent(classifier, 300, 1.0, finite_differences=False)
+        player = GradientDescent(Context(classifier, 300), finite_differences=False)
         loss, least = twins.surrogate_loss, 0.05
     stream = draw_stream(scenario.pool, scenario.schedule, 300, 1, generator(0, "stream"))
     priors = np.vstack([point.priors for point in play(player, stream)])
@@ -177,14 +179,11 @@ def test_results_depend_on_the_seed_alone():
 
 
 def test_a_race_in_progress_shows_the_start_of_its_final_curves():
-    race = Race(SMALL, RaceConfig(learners=("fth",), n_rounds=10_000))
-    steps = race.run()
-    next(steps)
-    early = race.results().learners[0].mean("regret")
-    list(steps)
+    steps = run_race(SMALL, RaceConfig(learners=("fth",), n_rounds=10_000))
+    early = next(steps).result().learners[0].mean("regret")
     known = ~np.isnan(early)
     assert 0 < known.sum() < len(known)
-    assert_allclose(early[known], race.results().learners[0].mean("regret")[known])
+    assert_allclose(early[known], finish(steps).learners[0].mean("regret")[known])
 
 
 @pytest.mark.parametrize(

@@ -6,12 +6,13 @@ import labelshift as ls
 from labelshift.data.bundle import make_bundle
 from labelshift.experiment.deployment import deploy
 from labelshift.experiment.races.config import RaceConfig
-from labelshift.experiment.races.race import Race
+from labelshift.experiment.races.race import run_race
 from labelshift.experiment.streams.sampling import draw_stream
 from labelshift.experiment.streams.shifts import end_priors, named_schedule
 from labelshift.learners import regime_filter
 from labelshift.learners.regime import RegimeFilter
-from labelshift.ui.regime_view import judgement
+from labelshift.progress import finish
+from labelshift.ui.race.regimes import judgement
 from tests import samples, twins
 from tests.regime_twin import Twin
 
@@ -39,9 +40,8 @@ def test_the_filter_matches_its_twin(separation, is_weak):
 
 def test_it_finds_the_two_mixes_of_a_periodic_shift():
     settings = RaceConfig("periodic:200", ("regime",), 20_000, classes=(0, 1))
-    race = Race(ls.load_bundle("fashion-mnist/resnet18"), settings)
-    list(race.run())
-    regimes = race.results().learners[0].regimes
+    results = finish(run_race(ls.load_bundle("fashion-mnist/resnet18"), settings))
+    regimes = results.learners[0].details
     main = sorted(np.argsort(regimes.shares)[-2:], key=lambda i: -regimes.mixes[i, 0])
     assert_allclose(regimes.mixes[main], end_priors(10, (0, 1)), atol=0.04)
     in_first_phase = regimes.edges[:-1] // 200 % 2 == 0
@@ -113,9 +113,8 @@ def test_on_cifar_it_is_close_to_the_oracle(cifar):
 
 def test_dynamic_regret_and_tracking_error_match_their_definitions():
     bundle = samples.bundle(n_classes=3)
-    race = Race(bundle, RaceConfig("monotone", ("ogd", "fth", "oracle"), 60))
-    list(race.run())
-    scenario, (*learners, oracle) = race.results().scenario, race.results().learners
+    results = finish(run_race(bundle, RaceConfig("monotone", ("ogd", "fth", "oracle"), 60)))
+    scenario, (*learners, oracle) = results.scenario, results.learners
     truth = scenario.schedule(np.arange(60))
     for result in learners:
         gaps = [
@@ -139,6 +138,5 @@ def test_dynamic_regret_and_tracking_error_match_their_definitions():
 )
 def test_the_page_claims_only_what_it_did(separation, shift, ending):
     bundle = samples.bundle(n_rows=4_000, separation=separation)
-    race = Race(bundle, RaceConfig(shift, ("regime",), 5_000))
-    list(race.run())
-    assert judgement(race.results().learners[0], race.results(), True).endswith(ending)
+    results = finish(run_race(bundle, RaceConfig(shift, ("regime",), 5_000)))
+    assert judgement(results.learners[0], results, True).endswith(ending)

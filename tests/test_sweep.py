@@ -1,4 +1,6 @@
 import json
+import shutil
+from pathlib import Path
 
 import joblib
 import numpy as np
@@ -11,7 +13,7 @@ import labelshift as ls
 from labelshift.data.bundle_file import write_bundle
 from labelshift.experiment.sweeps import cells
 from labelshift.experiment.sweeps.leaderboard import leads
-from labelshift.ui.board import verdict
+from labelshift.ui.leaderboard.board import verdict
 from tests import samples
 
 BUNDLE = "gaussian-mixture/exact"
@@ -57,6 +59,23 @@ def test_an_interrupted_sweep_resumes(tmp_path, monkeypatch):
     assert len(ran) == 30 - 12
     assert_frame_equal(pd.read_csv(out), whole)
     assert not list(tmp_path.glob("*.partial"))
+
+
+def test_a_released_journal_resumes(tmp_path, monkeypatch):
+    shutil.copy(
+        Path(__file__).parent / "released/sweep-journal-1.partial", tmp_path / "t.csv.partial"
+    )
+    monkeypatch.setattr(cells, "_run", None)
+    shifts = ["sine", {"times": [0, 1], "priors": [[1, 0, 0], [0, 0.5, 0.5]]}]
+    sizes = {"n_rounds": 200, "n_seeds": 1}
+    table = ls.sweep(
+        "gaussian-mixture/exact",
+        shifts=shifts,
+        learners="base,fth",
+        out=tmp_path / "t.csv",
+        **sizes,
+    )
+    assert table.error.tolist() == [0.215, 0.225, 0.235, 0.195]
 
 
 def test_other_settings_do_not_resume_from_stale_cells(tmp_path):

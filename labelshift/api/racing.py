@@ -1,14 +1,13 @@
 """`labelshift.race` and its result."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from labelshift.api.arguments import BundleLike, ShiftLike, as_bundle, as_shift, listed
 from labelshift.experiment.races.config import RaceConfig
-from labelshift.experiment.races.race import Race
+from labelshift.experiment.races.race import run_race
 from labelshift.experiment.races.results import Results
-from labelshift.experiment.streams.replay import all_rounds
+from labelshift.progress import finish
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,7 +21,7 @@ class RaceResult:
         self._results = results
 
     def summary(self) -> "pd.DataFrame":
-        """One row a learner: its means over the seeds at the last round."""
+        """One row per learner: its means over the seeds at the last round."""
         from labelshift.experiment.races.frames import summary_table
 
         return summary_table(self._results)
@@ -47,9 +46,7 @@ class RaceResult:
             "rounds": config.n_rounds,
             "batch": config.batch_size,
             "seeds": list(range(config.seed, config.seed + config.n_seeds)),
-            "learners": {
-                result.spec.name: result.report(config.n_rounds) for result in results.learners
-            },
+            "learners": {result.spec.name: result.report() for result in results.learners},
         }
 
     def __repr__(self) -> str:
@@ -83,8 +80,7 @@ def race(
         `constant`, `monotone`, `periodic:P`, `exponential:K`, `sine` or `bernoulli`; `recorded`,
         the test rows as they came; or a trajectory, as the path of its file or as its content.
     learners
-        From `base`, `fth`, `window:W`, `ogd`, `ogd-fd`, `flh-ftl`, `flh-ftl:ALPHA`, `regime`,
-        `gaptron`, `gaptron-bandit`, `gaptron:ROW`, `oracle`, `mean-prior` and `best-fixed`.
+        Their names, such as `fth`, `ogd` or `window:100`. `labelshift race --help` lists them all.
     n_rounds, batch_size
         T, and the rows in each round. T is 10,000 by default, or all of a recorded stream.
     seed, n_seeds
@@ -99,7 +95,7 @@ def race(
     ogd_step_scale, gaptron_step_scale
         Multiples of the theory's step. The reported bound is the one for the step taken.
     progress
-        Called again and again with the share of the work done.
+        Called repeatedly with the share of the work done.
 
     Raises
     ------
@@ -127,10 +123,6 @@ def race(
         gaptron_step_scale=gaptron_step_scale,
     )
     bundle = as_bundle(bundle)
-    if config.is_recorded and n_rounds is None:
-        config = replace(config, n_rounds=all_rounds(bundle, config.batch_size))
-    running = Race(bundle, config)
-    for share in running.run():
-        if progress is not None:
-            progress(share)
-    return RaceResult(running.results())
+    if n_rounds is None:
+        config = config.replayed_whole(bundle)
+    return RaceResult(finish(run_race(bundle, config), progress))

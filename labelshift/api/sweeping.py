@@ -14,6 +14,7 @@ from labelshift.errors import InputError, whole_number
 from labelshift.experiment.races.config import RaceConfig
 from labelshift.experiment.streams.trajectory import Trajectory
 from labelshift.experiment.sweeps.cells import LEARNERS, PAPER_SHIFTS, plan_cells, run_cells
+from labelshift.progress import finish
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -43,8 +44,8 @@ def sweep(
     shifts
         As for `race`. `paper` stands for the seven of Wu et al., and `recorded` takes all its rows.
     n_jobs
-        The cells that run at once, -1 for one a core. `joblib.parallel_config` can send them to a
-        cluster. The results do not depend on it.
+        The cells that run at once, or -1 for one per core. `joblib.parallel_config` can send them
+        to a cluster. The results do not depend on it.
     out
         A `.csv` or `.tex` file for the table. Finished cells wait beside it, in `OUT.partial`, so
         that the same call resumes after an interruption.
@@ -60,8 +61,7 @@ def sweep(
     >>> table.set_index("learner").behind.idxmin()
     'fth'
     """
-    from labelshift.experiment.sweeps.leaderboard import leaderboard
-    from labelshift.experiment.sweeps.text import latex
+    from labelshift.experiment.sweeps.latex import latex
     from labelshift.tables.writing import defused
 
     config = RaceConfig(
@@ -82,11 +82,7 @@ def sweep(
         out = Path(out)
         _check_out(out, [Path(p) for p in (*given, *named) if isinstance(p, str | os.PathLike)])
         errors = Journal(out.with_name(f"{out.name}.partial"))
-    cells = plan_cells(_distinct(given), named, config)
-    for share in run_cells(cells, errors, n_jobs):
-        if progress is not None:
-            progress(share)
-    table = leaderboard(cells, errors)
+    table = finish(run_cells(plan_cells(_distinct(given), named, config), errors, n_jobs), progress)
     if isinstance(errors, Journal) and out is not None:
         is_latex = out.suffix.lower() == ".tex"
         text = latex(table, calibration) if is_latex else defused(table).to_csv(index=False)

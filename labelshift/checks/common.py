@@ -1,6 +1,5 @@
 """What the checks share: how they draw, what they conclude, and how they report."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
@@ -14,7 +13,6 @@ from labelshift.experiment.streams.seeding import generator
 LOSSES = ("zero-one", "surrogate")
 
 _MAX_VALUES = 50_000_000
-_Z_95 = 1.959964
 
 
 class Verdict(Enum):
@@ -27,11 +25,7 @@ class Verdict(Enum):
 
 
 class Result(Protocol):
-    """A check so far. Each check is a generator of these, and the last one is final."""
-
-    @property
-    def progress(self) -> float:
-        """The share of the work done."""
+    """What a check has found so far."""
 
     def report(self) -> dict[str, Any]:
         """Its figures, fit for JSON."""
@@ -54,7 +48,7 @@ class Sampling:
         number_within("The concentration", self.concentration, 0.01, 1_000)
 
     def draw(self, n_classes: int, points_each: int) -> Floats:
-        """(n_samples, points_each, n_classes). Fewer samples are the start of more."""
+        """(n_samples, points_each, n_classes). Asking for more does not change the first ones."""
         most = _MAX_VALUES // (points_each * n_classes)
         whole_number(f"With {n_classes} classes, the number of samples", self.n_samples, 1, most)
         rng = generator(self.seed, "check")
@@ -62,17 +56,17 @@ class Sampling:
 
 
 def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
-    """Wilson's 95% interval for a share. Unlike `scipy.stats`, it costs no second to import.
+    """Wilson's 95% interval for a share.
 
     >>> [round(end, 4) for end in wilson_interval(9_950, 10_000)]
     [0.9934, 0.9962]
     """
-    centre = (successes + _Z_95**2 / 2) / (trials + _Z_95**2)
-    spread = math.sqrt(successes * (trials - successes) / trials + _Z_95**2 / 4)
-    half = _Z_95 * spread / (trials + _Z_95**2)
-    return max(centre - half, 0.0), min(centre + half, 1.0)
+    from scipy.stats import binomtest  # It takes a second to import, so only when needed.
+
+    low, high = binomtest(successes, trials).proportion_ci(method="wilson")
+    return float(low), float(high)
 
 
 def class_columns(prefix: str, priors: Floats, class_names: Sequence[str]) -> dict[str, Floats]:
-    """One column a class. The prefix keeps a spreadsheet from reading a name as a formula."""
+    """One column per class. The prefix keeps a spreadsheet from reading a name as a formula."""
     return {f"{prefix}_{name}": priors[:, k] for k, name in enumerate(class_names)}

@@ -4,7 +4,7 @@ For a draw of q, p1 and p2, let h(s) = l((1 - s) p1 + s p2; q). Convexity needs 
 h(1/2) - (h(0) + h(1)) / 2 to be at most zero.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -17,6 +17,7 @@ from labelshift.core import surrogate, zero_one
 from labelshift.core.pool import Pool
 from labelshift.experiment.streams.sampling import spans
 from labelshift.experiment.streams.seeding import generator
+from labelshift.progress import Progress, Work
 
 PAPER_SHARE = 0.995
 """The share of draws that Wu et al. report as convex, for the 0-1 loss on CIFAR-10."""
@@ -50,11 +51,6 @@ class Convexity:
     gaps: Floats
 
     @property
-    def progress(self) -> float:
-        """The share of the draws done."""
-        return len(self.gaps) / len(self.draws)
-
-    @property
     def violated(self) -> Bools:
         """Which draws have their midpoint above the chord."""
         return self.gaps > 0
@@ -66,7 +62,7 @@ class Convexity:
 
     @property
     def interval(self) -> tuple[float, float]:
-        """That share's 95% interval, for the chance in the draws."""
+        """That share's 95% interval, which covers only the randomness of the draws."""
         return wilson_interval(int((~self.violated).sum()), len(self.gaps))
 
     @property
@@ -100,7 +96,7 @@ class Convexity:
         return columns
 
 
-def check_convexity(loss: Loss, n_classes: int, sampling: Sampling) -> Iterator[Convexity]:
+def check_convexity(loss: Loss, n_classes: int, sampling: Sampling) -> Work[Convexity]:
     """Measure the midpoint gaps. One within the loss's tolerance of zero counts as zero."""
     draws, gaps = sampling.draw(n_classes, 3), np.empty(sampling.n_samples)
     for start, stop in spans(len(draws), _VALUES_PER_BLOCK // n_classes):
@@ -109,7 +105,7 @@ def check_convexity(loss: Loss, n_classes: int, sampling: Sampling) -> Iterator[
         by_class = loss.by_class(path.reshape(-1, n_classes)).reshape(path.shape)
         found = np.einsum("nsk,nk,s->n", by_class, mixes, [-0.5, 1, -0.5])
         gaps[start:stop] = np.where(np.abs(found) > loss.tolerance, found, 0.0)
-        yield Convexity(loss, draws, gaps[:stop])
+        yield Progress(stop / len(draws), partial(Convexity, loss, draws, gaps[:stop]))
 
 
 @dataclass(frozen=True)
@@ -125,7 +121,6 @@ class NoiseStudy:
         The check for each number of validation rows, rising to all of them.
     """
 
-    progress: float
     on_test: Convexity
     by_rows: dict[int, Convexity]
 
@@ -184,16 +179,15 @@ def _under_half(n_recurring: int, n_violations: int) -> bool | None:
     return None if low <= 0.5 <= high else high < 0.5
 
 
-def study_noise(
-    validation: Pool, test: Pool, loss: str, sampling: Sampling
-) -> Iterator[NoiseStudy | float]:
-    """Yield the share of the work done, again and again, and at last the study."""
+def study_noise(validation: Pool, test: Pool, loss: str, sampling: Sampling) -> Work[NoiseStudy]:
+    """Check the same draws on the test rows, and on more and more validation rows."""
     order = generator(sampling.seed, "rows").random(len(validation.labels))
     pools = [test, *(validation.thinned(share, order) for share in _ROW_SHARES), validation]
     checks = []
     for index, pool in enumerate(pools):
-        for check in check_convexity(pool_loss(pool, loss), pool.n_classes, sampling):
-            yield 0.999 * (index + check.progress) / len(pools)
-        checks.append(check)
+        for step in check_convexity(pool_loss(pool, loss), pool.n_classes, sampling):
+            yield Progress(0.999 * (index + step.share) / len(pools))
+        assert step.result
+        checks.append(step.result())
     by_rows = {len(pool.labels): c for pool, c in zip(pools[1:], checks[1:], strict=True)}
-    yield NoiseStudy(1.0, checks[0], by_rows)
+    yield Progress(1.0, partial(NoiseStudy, checks[0], by_rows))

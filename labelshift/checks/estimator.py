@@ -41,7 +41,6 @@ class Estimation:
     half_widths: Floats
     condition_number: float
     estimate_range: float
-    progress: float = 1.0
 
     def distances(self, means: Floats) -> Floats:
         """How far running means are from the true mix."""

@@ -1,7 +1,8 @@
 """Assumptions 3, 5 and 7: are the gradients bounded?"""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from labelshift.checks.common import Sampling, Verdict, class_columns
 from labelshift.core.classifier import Classifier
 from labelshift.core.lipschitz import largest_gradient, longest_gradient
 from labelshift.experiment.streams.sampling import spans
+from labelshift.progress import Progress, Work
 
 FLOOR_SHARES = (0.5, 0.1, 0.01, 0.001)
 """Floors as fractions of the source prior. OGD uses 0.1."""
@@ -35,7 +37,6 @@ class Lipschitz:
     """
 
     assumption: int
-    progress: float
     constant: float
     priors: Floats
     norms: Floats
@@ -76,11 +77,10 @@ def lipschitz_verdict(assumption: int) -> Verdict:
     return Verdict.ABOVE_FLOOR if assumption == 7 else Verdict.HOLDS
 
 
-def check_lipschitz(
-    classifier: Classifier, assumption: int, sampling: Sampling
-) -> Iterator[Lipschitz]:
+def check_lipschitz(classifier: Classifier, assumption: int, sampling: Sampling) -> Work[Lipschitz]:
     """Measure gradient norms at random p, above OGD's floor except for FTH's Assumption 5."""
-    n_classes, constant = classifier.n_classes, lipschitz_constant(classifier, assumption)
+    n_classes = classifier.n_classes
+    result = partial(Lipschitz, assumption, lipschitz_constant(classifier, assumption))
     jacobian: Callable[[Floats], Floats] = classifier.jacobian(finite_differences=assumption != 7)
     mixes = np.eye(n_classes) if assumption == 5 else classifier.estimates
     floor = classifier.floor * (assumption != 5)
@@ -88,13 +88,11 @@ def check_lipschitz(
     norms, by_floor = np.empty(len(priors)), dict[float, float]()
     for start, stop in spans(len(priors), _VALUES_PER_BLOCK // n_classes):
         norms[start:stop] = [longest_gradient(jacobian(p), mixes) for p in priors[start:stop]]
-        yield Lipschitz(
-            assumption, 0.8 * stop / len(priors), constant, priors[:stop], norms[:stop], {}
-        )
+        yield Progress(0.8 * stop / len(priors), partial(result, priors[:stop], norms[:stop], {}))
     longest = 0.0
     for share in FLOOR_SHARES if assumption != 5 else ():
         # A lower floor allows every p that a higher one does.
         longest = max(longest, largest_gradient(jacobian, mixes, share * classifier.source_prior))
         by_floor = by_floor | {share: longest}
-        yield Lipschitz(assumption, 0.8 + 0.04 * len(by_floor), constant, priors, norms, by_floor)
-    yield Lipschitz(assumption, 1.0, constant, priors, norms, by_floor)
+        yield Progress(0.8 + 0.04 * len(by_floor), partial(result, priors, norms, by_floor))
+    yield Progress(1.0, partial(result, priors, norms, by_floor))

@@ -1,7 +1,8 @@
 """Assumption 4, symmetric optimality: are the best weights for a class mix q that mix itself?"""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from labelshift.core import search
 from labelshift.core.pool import Pool
 from labelshift.core.zero_one import class_losses
 from labelshift.experiment.streams.sampling import spans
+from labelshift.progress import Progress, Work
 
 SEARCHES = ("descent", "thorough")
 NEAR = 0.005
@@ -34,7 +36,6 @@ class Symmetry:
     """
 
     search: str
-    progress: float
     mixes: Floats
     found: Floats
     fitted_gains: Floats
@@ -87,9 +88,7 @@ def find_best(pool: Pool, method: str, mix: Floats) -> Floats:
     return search.minimise_zero_one(pool, mix, mix, np.zeros_like(mix))
 
 
-def check_symmetry(
-    validation: Pool, test: Pool, method: str, sampling: Sampling
-) -> Iterator[Symmetry]:
+def check_symmetry(validation: Pool, test: Pool, method: str, sampling: Sampling) -> Work[Symmetry]:
     """Search for p*(q) on the validation rows, and score it on both pools."""
     mixes = sampling.draw(validation.n_classes, 1)[:, 0]
     found, gains = np.empty_like(mixes), np.empty((2, len(mixes)))
@@ -99,7 +98,8 @@ def check_symmetry(
         for index, pool in enumerate((validation, test)):
             saved = class_losses(pool, block) - class_losses(pool, best)
             gains[index, start:stop] = np.sum(saved * block, axis=1)
-        yield Symmetry(method, stop / len(mixes), mixes[:stop], found[:stop], *gains[:, :stop])
+        so_far = partial(Symmetry, method, mixes[:stop], found[:stop], *gains[:, :stop])
+        yield Progress(stop / len(mixes), so_far)
 
 
 @dataclass(frozen=True)

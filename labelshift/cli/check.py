@@ -1,27 +1,29 @@
 """`labelshift check`."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
 import click
 
-from labelshift.checks.common import LOSSES, Result, Sampling
-from labelshift.checks.convexity import check_convexity, pool_loss, study_noise
-from labelshift.checks.estimator import check_estimator
-from labelshift.checks.lipschitz import check_lipschitz, lipschitz_verdict
-from labelshift.checks.symmetry import SEARCHES, check_symmetry
+from labelshift.checks import runs
+from labelshift.checks.common import LOSSES, Sampling
+from labelshift.checks.lipschitz import lipschitz_verdict
+from labelshift.checks.symmetry import SEARCHES
 from labelshift.cli.output import (
     calibration_option,
-    finish,
     json_option,
     print_report,
     progress_bar,
+    run_with_bar,
 )
 from labelshift.data.catalog import load_bundle
+from labelshift.errors import InputError
 from labelshift.experiment.deployment import deploy
 from labelshift.experiment.races.config import POOLS
+from labelshift.progress import Work, finish
 
 _Command = TypeVar("_Command", bound=Callable[..., None])
 
@@ -58,14 +60,14 @@ def convexity(
     as_json: bool,
 ) -> None:
     """Is the loss convex in the weights? (Assumptions 2 and 6)"""
-    sampling = Sampling(samples, seed, concentration)
-    deployment = deploy(load_bundle(bundle), calibration)
-    pool = deployment.pool("validation")
-    test = deployment.pool("test") if noise else None
-    report = _timed(lambda s: check_convexity(pool_loss(pool, loss), pool.n_classes, s), sampling)
-    if test is not None:
-        report |= finish(study_noise(pool, test, loss, sampling), "Checking other rows").report()
-    print_report({"bundle": deployment.bundle.id, "loss": loss} | report, as_json)
+    sampling, model = Sampling(samples, seed, concentration), load_bundle(bundle)
+    if noise:
+        deploy(model, calibration).pool("test")  # Refuses missing classes before any work.
+    report = _timed(partial(runs.convexity, model, calibration, loss), sampling)
+    if noise:
+        study = runs.noise(model, calibration, loss, sampling)
+        report |= run_with_bar(study, "Checking other rows").report()
+    print_report({"bundle": model.id, "loss": loss} | report, as_json)
 
 
 @command.command()
@@ -85,28 +87,42 @@ def symmetry(
     as_json: bool,
 ) -> None:
     """Are the best weights for a class mix that mix itself? (Assumption 4)"""
-    sampling = Sampling(samples, seed, concentration)
-    deployment = deploy(load_bundle(bundle), calibration, temperature)
-    pools = deployment.pool("validation"), deployment.pool("test")
-    report = _timed(lambda s: check_symmetry(*pools, search, s), sampling)
-    print_report({"bundle": deployment.bundle.id, "search": search} | report, as_json)
+    sampling, model = Sampling(samples, seed, concentration), load_bundle(bundle)
+    report = _timed(partial(runs.symmetry, model, calibration, temperature, search), sampling)
+    print_report({"bundle": model.id, "search": search} | report, as_json)
 
 
 @command.command()
 @_loss_option
+@click.option(
+    "--assumption",
+    type=click.Choice([3, 5, 7]),
+    help="3 is OGD-FD's, 5 FTH's and 7 OGD's.  [default: 3, or 7 for the surrogate loss]",
+)
 @click.option("--samples", default=1_000, help="Draws of p.")
+@_concentration_option
 @_shared_options
 def lipschitz(
-    bundle: str, loss: str, samples: int, calibration: str, seed: int, as_json: bool
+    bundle: str,
+    loss: str,
+    assumption: int | None,
+    samples: int,
+    concentration: float,
+    calibration: str,
+    seed: int,
+    as_json: bool,
 ) -> None:
     """How long can a gradient be? (Assumptions 3, 5 and 7)"""
-    sampling, assumption = Sampling(samples, seed), 7 if loss == "surrogate" else 3
-    deployment = deploy(load_bundle(bundle), calibration)
-    report = _timed(lambda s: check_lipschitz(deployment.classifier, assumption, s), sampling)
+    sampling, model = Sampling(samples, seed, concentration), load_bundle(bundle)
+    if loss == "surrogate" and assumption not in (None, 7):
+        raise InputError(f"Assumption {assumption} is about the 0-1 loss. Leave out --loss.")
+    assumption = assumption or (7 if loss == "surrogate" else 3)
+    report = _timed(partial(runs.lipschitz, model, calibration, assumption), sampling)
     report["verdict"] = lipschitz_verdict(assumption).value
-    if loss == "zero-one":
-        report["fth_lipschitz"] = deployment.classifier.history_lipschitz
-    print_report({"bundle": deployment.bundle.id, "loss": loss} | report, as_json)
+    if assumption != 7:
+        report["fth_lipschitz"] = deploy(model, calibration).classifier.history_lipschitz
+    loss = "surrogate" if assumption == 7 else "zero-one"
+    print_report({"bundle": model.id, "loss": loss} | report, as_json)
 
 
 @command.command()
@@ -126,20 +142,16 @@ def estimator(
     as_json: bool,
 ) -> None:
     """Does the estimate of the class mix close on the truth? (Theorem 1)"""
-    deployment = deploy(load_bundle(bundle), calibration)
-    check_estimator(deployment, 10, seed, blur, stream_from)  # Compiles.
-    began = time.perf_counter()
-    report = check_estimator(deployment, rounds, seed, blur, stream_from).report()
-    print_report(
-        {"bundle": deployment.bundle.id} | report | {"seconds": time.perf_counter() - began},
-        as_json,
-    )
+    model = load_bundle(bundle)
+    check = partial(runs.estimator, model, calibration, seed, blur, stream_from)
+    print_report({"bundle": model.id} | _timed(check, rounds), as_json)
 
 
-def _timed(check: Callable[[Sampling], Iterator[Result]], sampling: Sampling) -> dict[str, Any]:
+def _timed(check: Callable[[Any], Work[Any]], size: Sampling | int) -> dict[str, Any]:
+    """The check's report with its time, which a tiny first run keeps free of compiling."""
     with progress_bar("Checking") as progress:
-        next(check(replace(sampling, n_samples=1)))  # Compiles.
+        next(check(replace(size, n_samples=1) if isinstance(size, Sampling) else 10))
         began = time.perf_counter()
-        for result in check(sampling):
-            progress(result.progress)
-        return result.report() | {"seconds": time.perf_counter() - began}
+        result = finish(check(size), progress)
+        seconds = time.perf_counter() - began
+    return result.report() | {"seconds": seconds}

@@ -18,6 +18,7 @@ from rich.table import Column, Table
 from labelshift.core.calibration import METHODS
 from labelshift.data.bundle import Bundle
 from labelshift.plots.style import written
+from labelshift.progress import Work, finish
 
 _Result = TypeVar("_Result")
 
@@ -96,15 +97,10 @@ def print_saved(bundle: Bundle, path: Path, as_json: bool) -> None:
         print_table(("Bundle", "Classes", "Accuracy", "File"), [row], ("Classes", "Accuracy"))
 
 
-def finish(steps: Iterator[_Result | float], description: str) -> _Result:
-    """Run work that yields shares done and results, under a progress bar. Returns the last."""
+def run_with_bar(work: Work[_Result], description: str) -> _Result:
+    """Do all the work under a progress bar, and return its result."""
     with progress_bar(description) as progress:
-        for step in steps:
-            if isinstance(step, float):
-                progress(step)
-            else:
-                result = step
-    return result
+        return finish(work, progress)
 
 
 def print_report(report: dict[str, Any], as_json: bool) -> None:

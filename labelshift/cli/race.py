@@ -14,7 +14,7 @@ from labelshift.cli.output import (
     progress_bar,
 )
 from labelshift.experiment.races.config import POOLS, RaceConfig
-from labelshift.learners.roster import ALL_NAMES
+from labelshift.learners.roster import list_names
 from labelshift.plots.style import per_round
 
 
@@ -51,7 +51,7 @@ def stream_options(command: Callable[..., None]) -> Callable[..., None]:
     "--learners",
     metavar="LIST",
     default=",".join(RaceConfig.learners),
-    help=f"With commas, from {ALL_NAMES}.",
+    help=f"With commas, from {list_names()}.",
 )
 @click.option(
     "--stream-from",
@@ -62,7 +62,9 @@ def stream_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.option(
     "--ogd-step-scale", default=RaceConfig.ogd_step_scale, help="Times the theory's step."
 )
-@click.option("--gaptron-step-scale", default=RaceConfig.gaptron_step_scale, help="Likewise.")
+@click.option(
+    "--gaptron-step-scale", default=RaceConfig.gaptron_step_scale, help="The same for Gaptron."
+)
 @json_option
 def command(bundle: str, as_json: bool, **settings: Any) -> None:
     """Race learners on BUNDLE, an id from `list` or the path of a bundle file."""

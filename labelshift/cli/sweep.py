@@ -22,7 +22,7 @@ from labelshift.experiment.sweeps.cells import LEARNERS
 @click.option("--rounds", "n_rounds", default=RaceConfig.n_rounds, help="The number of rounds T.")
 @click.option("--seeds", "n_seeds", default=3, help="Streams to average over.")
 @stream_options
-@click.option("--jobs", "n_jobs", default=1, help="Cells to run at once; -1 for one a core.")
+@click.option("--jobs", "n_jobs", default=1, help="Cells to run at once; -1 for one per core.")
 @click.option(
     "--out",
     type=click.Path(path_type=Path),

@@ -8,12 +8,13 @@ from typing import Any
 
 import click
 
-from labelshift.cli.output import finish, json_option, print_json, print_table, progress_bar
+from labelshift.cli.output import json_option, print_json, print_table, progress_bar, run_with_bar
 from labelshift.core.calibration import METHODS
 from labelshift.data.bundle_file import write_bundle
 from labelshift.data.catalog import check_not_reserved
 from labelshift.data.files import check_apart, check_writable, replace_whole
 from labelshift.errors import InputError, Remedy
+from labelshift.learners.roster import list_names
 from labelshift.tables.hints import DATE_ORDERS, KINDS, PERIOD_UNITS, Hints
 
 REMEDIES = {
@@ -120,7 +121,9 @@ def import_command(
 @click.argument("log", type=_PATH)
 @click.option("--out", type=_PATH, help="The corrected log: .csv, .tsv, .parquet, .jsonl or .xlsx.")
 @click.option("--report", type=_PATH, help="A standalone HTML report.")
-@click.option("--learner", default="regime", help="Or fth, window:W, flh-ftl, ogd, ogd-fd or base.")
+@click.option(
+    "--learner", default="regime", help=f"One of {list_names(lambda spec: spec.is_label_free)}."
+)
 @click.option(
     "--calibration", type=click.Choice(METHODS), default="bcts", help="Fitted on VALIDATION."
 )
@@ -152,7 +155,7 @@ def adapt_command(
     hints = _hints(**options)
     known = read_validation(read_file(validation), replace(hints, time=""))
     logged = read_log(read_file(log, "test"), hints, known)
-    analysis: Analysis = finish(analyse(known, logged, chosen), "Correcting")
+    analysis: Analysis = run_with_bar(analyse(known, logged, chosen), "Correcting")
     # Neither output replaces an earlier file until both are written.
     with ExitStack() as outputs, progress_bar("Writing") as progress:
         if report:

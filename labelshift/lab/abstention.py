@@ -1,19 +1,22 @@
 """AdaHedge with abstention, on simulated experts or on one dataset's models."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from labelshift.arrays import Floats, Ints
 from labelshift.data.bundle import Bundle
+from labelshift.data.catalog import bundle_paths
 from labelshift.errors import InputError, whole_number
 from labelshift.experiment.deployment import deploy
 from labelshift.experiment.races.config import MAX_ROUNDS, MAX_SEED
 from labelshift.experiment.races.scenario import N_MARKS, even_edges
 from labelshift.experiment.streams.seeding import generator
 from labelshift.learners.adahedge import AdaHedge, bound_terms, check_cost
+from labelshift.progress import Progress, Work
 
 ERROR_RATES = (0.3, 0.5)
 
@@ -30,7 +33,7 @@ class Models(NamedTuple):
 
 @dataclass(frozen=True)
 class AbstentionConfig:
-    """Checked settings. A varying cost swings between `cost` and zero, four times a run."""
+    """Checked settings. A varying cost swings between `cost` and zero four times in a run."""
 
     n_experts: int = 10
     cost: float = 0.4
@@ -74,11 +77,6 @@ class AbstentionResult:
     weights: Floats
     gaps: Floats
 
-    @property
-    def progress(self) -> float:
-        """The share of the seeds done."""
-        return len(self.curves["regret"]) / self.config.n_seeds
-
     def report(self) -> dict[str, Any]:
         """Totals over the run, averaged over the seeds, and fit for JSON."""
         last = {name: curve[:, -1] for name, curve in self.curves.items()}
@@ -97,6 +95,11 @@ class AbstentionResult:
         }
 
 
+def ids_of_dataset(dataset: str) -> list[str]:
+    """The dataset's bundles on this machine."""
+    return [name for name in bundle_paths() if name.startswith(f"{dataset}/")]
+
+
 def models_of(
     bundles: Sequence[Bundle], classes: Sequence[str | int] | None, calibration: str
 ) -> Models:
@@ -110,14 +113,14 @@ def models_of(
     )
     if len(alike) < 2:
         raise InputError(
-            f"Experts must be at least two, and no other model has scored the test rows of "
+            f"There must be at least two experts, and no other model has scored the test rows of "
             f"{first.id}. Choose a dataset with several models, or simulate the experts."
         )
     return Models(alike, deploy(first, calibration).class_pair(classes), calibration)
 
 
-def run_abstention(config: AbstentionConfig) -> Iterator[AbstentionResult | float]:
-    """Yield the share of the work done, again and again, and a hearing after each seed."""
+def run_abstention(config: AbstentionConfig) -> Work[AbstentionResult]:
+    """Run the seeds in turn. There is a result after each."""
     marks = even_edges(config.n_rounds, N_MARKS)[1:]
     n_experts, draw = _experts(config)
     curves: dict[str, list[Floats]] = {}
@@ -133,7 +136,7 @@ def run_abstention(config: AbstentionConfig) -> Iterator[AbstentionResult | floa
             sums[mark], best[mark] = np.sum(parts, axis=1), played.best_total[-1]
             if index == 0:
                 weights[mark], gaps[start:stop] = played.weights[-1], gap
-            yield (index + mark / len(marks)) / config.n_seeds
+            yield Progress((index + mark / len(marks)) / config.n_seeds)
         loss, hedge_loss, variance, gap_total = np.cumsum(sums[:, :4], axis=0).T
         abstention, cost = sums[:, 4:].T / np.diff(marks, prepend=0)
         by_cost, by_variance = bound_terms(n_experts, np.full(len(marks), config.cost), variance)
@@ -147,9 +150,9 @@ def run_abstention(config: AbstentionConfig) -> Iterator[AbstentionResult | floa
             "cost": cost,
         }.items():
             curves.setdefault(name, []).append(curve)
-        yield AbstentionResult(
-            config, marks, {name: np.array(c) for name, c in curves.items()}, weights, gaps
-        )
+        by_seed = {name: np.array(curve) for name, curve in curves.items()}
+        result = partial(AbstentionResult, config, marks, by_seed, weights, gaps)
+        yield Progress((index + 1) / config.n_seeds, result)
 
 
 def _experts(

@@ -1,4 +1,4 @@
-"""What a trial of one Gaptron setting is asked to do."""
+"""Everything that decides the numbers of a run in the Gaptron lab."""
 
 import math
 from dataclasses import dataclass
@@ -67,6 +67,10 @@ class GaptronConfig:
             number_within("The radius D", self.radius, 1e-6, 1e6)
         if self.input_bound is not None:
             number_within("The bound X", self.input_bound, 1e-6, 1e6)
+        if self.source and self.source[1].is_recorded:
+            raise InputError("The lab cannot replay a recorded stream. Choose another shift.")
+        if self.source and self.stream != "clusters":
+            raise InputError(f"The {self.stream} stream is synthetic. Leave out the bundle.")
         if self.gated and self.row != 2:
             raise InputError("Only the hinge with full information can gate its comparator.")
         if unknown := set(self.baselines) - set(BASELINES):

@@ -1,15 +1,15 @@
-"""A trial of one Gaptron setting: its mistakes against its comparator's loss plus the allowance."""
+"""A run of one Gaptron setting: its mistakes against its comparator's loss plus the allowance."""
 
 import math
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from labelshift.arrays import Floats, Ints
 from labelshift.experiment.deployment import deploy
-from labelshift.experiment.races.linear_loops import play_banditron, play_gaptron, play_perceptron
 from labelshift.experiment.races.race import schedule_of
 from labelshift.experiment.races.scenario import N_MARKS, even_edges
 from labelshift.experiment.streams.sampling import draw_stream, spans
@@ -20,6 +20,8 @@ from labelshift.learners import gaptron, gaptron_racer
 from labelshift.learners.gaptron_comparator import comparator_losses, fit_comparator
 from labelshift.learners.gaptron_settings import SETTINGS, Loss, Scale, soft_logistic_step
 from labelshift.learners.linear_baselines import banditron_exploration
+from labelshift.learners.linear_loops import play_banditron, play_gaptron, play_perceptron
+from labelshift.progress import Progress, Work
 
 _ROWS_WITH_LABELS = {Loss.LOGISTIC: 1, Loss.HINGE: 2, Loss.SMOOTH_HINGE: 3}
 
@@ -56,11 +58,6 @@ class GaptronResult:
     config: GaptronConfig
     marks: Ints
     runs: tuple[Run, ...]
-
-    @property
-    def progress(self) -> float:
-        """The share of the seeds done."""
-        return len(self.runs) / self.config.n_seeds
 
     @property
     def max_gap(self) -> float:
@@ -123,8 +120,8 @@ class GaptronResult:
         }
 
 
-def run_gaptron(config: GaptronConfig) -> Iterator[GaptronResult | float]:
-    """Yield the share of the work done, again and again, and an outcome after each seed."""
+def run_gaptron(config: GaptronConfig) -> Work[GaptronResult]:
+    """Run the seeds in turn. There is a result after each."""
     marks, runs = even_edges(config.n_rounds, N_MARKS)[1:], list[Run]()
     for index in range(config.n_seeds):
         steps = _run_seed(config, config.seed + index, marks)
@@ -132,8 +129,8 @@ def run_gaptron(config: GaptronConfig) -> Iterator[GaptronResult | float]:
             if isinstance(step, Run):
                 runs.append(replace(step, gaps=np.empty(0), weights=np.empty(0)) if runs else step)
             else:
-                yield (index + step) / config.n_seeds
-        yield GaptronResult(config, marks, tuple(runs))
+                yield Progress((index + step) / config.n_seeds)
+        yield Progress(len(runs) / config.n_seeds, partial(GaptronResult, config, marks, (*runs,)))
 
 
 def _run_seed(config: GaptronConfig, seed: int, marks: Ints) -> Iterator[Run | float]:

@@ -5,19 +5,19 @@ That length itself grows with K, so regret is divided by the power of u that the
 """
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from labelshift.arrays import Floats, Ints
-from labelshift.experiment.races.linear_loops import play_gaptron
 from labelshift.experiment.streams.sampling import spans
 from labelshift.experiment.streams.seeding import generator
 from labelshift.lab import streams
 from labelshift.learners.gaptron import state_for
 from labelshift.learners.gaptron_comparator import comparator_losses
 from labelshift.learners.gaptron_settings import Loss, Scale, Setting
+from labelshift.learners.linear_loops import play_gaptron
+from labelshift.progress import Progress, Work
 
 ROUNDS = (10_000, 30_000, 100_000, 300_000, 1_000_000)
 CLASSES = (2, 3, 5, 10, 20)
@@ -46,11 +46,10 @@ class Scaling:
     power: int
     by_rounds: Sweep
     by_classes: Sweep
-    progress: float = 1.0
 
 
-def study_scaling(setting: Setting) -> Iterator[Scaling | float]:
-    """Yield the share of the work done, again and again, and at last the study."""
+def study_scaling(setting: Setting) -> Work[Scaling]:
+    """Measure the regret for several T with K fixed, and for several K with T fixed."""
     explores = setting.row >= 5
     power, n_seeds = 1 if explores else 2, 2 if setting.bandit else 1
     cases = [(FIXED_CLASSES, t) for t in ROUNDS] + [(k, FIXED_ROUNDS) for k in CLASSES]
@@ -76,10 +75,11 @@ def study_scaling(setting: Setting) -> Iterator[Scaling | float]:
                     2
                 ]
                 regrets[index] += (expected.sum() - losses[rows].sum()) / n_seeds / u**power
-                yield index / len(cases)
+                yield Progress(index / len(cases))
     n = len(ROUNDS)
-    yield Scaling(
+    study = Scaling(
         power,
         Sweep(np.array(ROUNDS), regrets[:n], bounds[:n], 0.5 if explores else 0.0),
         Sweep(np.array(CLASSES), regrets[n:], bounds[n:], 2.0 if setting.row == 4 else 1.0),
     )
+    yield Progress(1.0, lambda: study)

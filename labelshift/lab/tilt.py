@@ -14,7 +14,7 @@ from labelshift.experiment.deployment import Deployment
 class Tilt:
     """Expected errors on the test rows as one class goes from 0% to 100% of the mix.
 
-    The arrays have one entry a percent. The other classes keep their training proportions, and
+    The arrays have one entry per percent. The other classes keep their training proportions, and
     the reweighted classifier is told the true mix.
     """
 

@@ -1,7 +1,10 @@
 """The three regret bounds, per round, each able to explain itself with a run's constants."""
 
-from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -22,6 +25,8 @@ class Explanation:
     """A bound in LaTeX, in symbols and with the numbers of the last round, and when it holds.
 
     The formulas are meant for an `aligned` environment, so a long one may break its line.
+    `remarks` are what a reader of this run's bound should know, and `badge` is the gravest of them
+    in a few words.
     """
 
     source: str
@@ -29,10 +34,35 @@ class Explanation:
     filled: str
     constants: tuple[Constant, ...]
     holds: str
+    remarks: tuple[str, ...] = ()
+    badge: str = ""
+
+
+class Bound(ABC):
+    """A bound on the regret per round. Nothing outside this file needs to know which one it is."""
+
+    # Whether each seed keeps a curve of its own, or all get the curve of `over_seeds`.
+    differs_by_seed = False
+
+    @abstractmethod
+    def at(self, rounds: Ints) -> Floats:
+        """The bound after each of these numbers of rounds."""
+
+    @abstractmethod
+    def explain(self, n_rounds: int) -> Explanation:
+        """The formula at the last round."""
+
+    def over_seeds(self, bounds: Sequence[Self]) -> Self:
+        """One set of constants for the bound that is drawn for all these seeds."""
+        return self
+
+    def general_form(self, mean_asymmetry: Callable[[], float]) -> str:
+        """In Markdown, what the theorem adds if the best weights for a mix are not that mix."""
+        return ""
 
 
 @dataclass(frozen=True)
-class GradientBound:
+class GradientBound(Bound):
     """Theorems 2 and 5 for any fixed step: 1 / (eta t) + eta L^2 / 2.
 
     With the theory's step this is sqrt(2/T) L at t = T, but sqrt(2/t) L is no bound before then.
@@ -53,9 +83,17 @@ class GradientBound:
         """The bound after each of these numbers of rounds."""
         return 1 / (self.step_size * rounds) + self.step_size * self._longest**2 / 2
 
+    def over_seeds(self, bounds: Sequence[Self]) -> Self:
+        """The longest gradient of any seed counts for all."""
+        return replace(self, largest_gradient=max(bound.largest_gradient for bound in bounds))
+
     def explain(self, n_rounds: int) -> Explanation:
         """The formula at the last round."""
         eta, longest = latex_number(self.step_size), latex_number(self._longest)
+        remark = (
+            f"The run met a gradient of length {self.largest_gradient:.4g}, above the "
+            f"estimate L = {self.lipschitz:.4g}. The bound uses the larger one."
+        )
         return Explanation(
             source=f"Wu et al. (2021), Theorem {self.theorem}",
             formula=r"\frac{1}{\eta\,t} + \frac{\eta L^2}{2}",
@@ -78,6 +116,7 @@ class GradientBound:
             ),
             holds="It holds in expectation, if the loss is convex in p, against the best fixed p "
             "above the floor of a tenth of the training mix.",
+            remarks=(remark,) if self.outgrown else (),
         )
 
     @property
@@ -86,7 +125,7 @@ class GradientBound:
 
 
 @dataclass(frozen=True)
-class HistoryBound:
+class HistoryBound(Bound):
     """Theorem 3 with delta = 0: 2 L ln t / t + 4 L c sqrt(M ln t / t)."""
 
     lipschitz: float
@@ -101,9 +140,15 @@ class HistoryBound:
         )
         return np.where(rounds.astype(float) ** 7 > 2 * self.n_classes, values, np.nan)
 
-    def asymmetry_term(self, mean_distance: float) -> float:
-        """What the general theorem adds when p*(q) lies this far from q on average."""
-        return 3 * self.lipschitz * mean_distance
+    def general_form(self, mean_asymmetry: Callable[[], float]) -> str:
+        """The term 3 L delta, where delta is the mean distance from p*(q) to q."""
+        distance = mean_asymmetry()
+        return (
+            r"The general theorem adds $\frac{3L}{t} \sum_s \delta_s$, where $\delta_s$ is how "
+            "far the best weights lie from the mean mix so far. A thorough search finds "
+            f"{distance:.3f} on average here, which would add "
+            f"**{3 * self.lipschitz * distance:,.2f}**."
+        )
 
     def explain(self, n_rounds: int) -> Explanation:
         """The formula at the last round."""
@@ -136,7 +181,7 @@ class HistoryBound:
 
 
 @dataclass(frozen=True)
-class GaptronBound:
+class GaptronBound(Bound):
     """Gaptron's allowance per row: u^2 / (2 eta n) + gamma (K - 1) / K, after n rows.
 
     A step above the theory's can make the surrogate gaps positive. `gap_total` is then their
@@ -151,10 +196,18 @@ class GaptronBound:
     bandit: bool
     gap_total: float | None
 
+    differs_by_seed = True
+
     def at(self, rounds: Ints) -> Floats:
         """The allowance, without any measured gaps."""
         travel = self.squared_distance / (2 * self.step_size * rounds * self.batch_size)
         return travel + self.exploration * (self.n_classes - 1) / self.n_classes
+
+    def over_seeds(self, bounds: Sequence[Self]) -> Self:
+        """Each seed has a comparator of its own, so the constants are means."""
+        gap_total = None if self.gap_total is None else fmean(b.gap_total or 0 for b in bounds)
+        squared_distance = fmean(bound.squared_distance for bound in bounds)
+        return replace(self, squared_distance=squared_distance, gap_total=gap_total)
 
     def explain(self, n_rounds: int) -> Explanation:
         """The formula at the last round."""
@@ -175,6 +228,13 @@ class GaptronBound:
             Constant("n_rows", "n", n_rounds * self.batch_size, "the rows seen, one at a time"),
         ]
         holds = "It holds at every round for the expected mistakes, on any stream."
+        remarks, badge = [], ""
+        if self.squared_distance == 0:
+            badge = "against its own start only"
+            remarks.append(
+                "The step is too small to learn anything, so the comparator is the starting "
+                "weights themselves. The bound is small only because it promises nothing more."
+            )
         if self.exploration:
             formula += r" + \gamma \frac{K - 1}{K}"
             filled += rf" + {latex_number(self.exploration)} \cdot \frac{{{k - 1}}}{{{k}}}"
@@ -192,10 +252,12 @@ class GaptronBound:
             filled += rf" + \frac{{{latex_number(self.gap_total)}}}{{{rows}}}"
             meaning = "the measured sum of the surrogate gaps, or zero if it is negative"
             constants.append(Constant("gap_total", "G", self.gap_total, meaning))
-        return Explanation("van der Hoeven (2020), Lemma 1", formula, filled, (*constants,), holds)
-
-
-Bound: TypeAlias = GradientBound | HistoryBound | GaptronBound
+            remarks.append(
+                "The step is above the theory's, so the surrogate gaps may be positive. The bound "
+                "includes their measured sum, and is no longer known in advance."
+            )
+        source = "van der Hoeven (2020), Lemma 1"
+        return Explanation(source, formula, filled, (*constants,), holds, (*remarks,), badge)
 
 
 def latex_number(value: float) -> str:

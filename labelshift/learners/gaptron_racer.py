@@ -4,11 +4,14 @@ import math
 
 import numpy as np
 
-from labelshift.arrays import Floats
+from labelshift.arrays import Floats, Ints
 from labelshift.learners.bounds import GaptronBound
 from labelshift.learners.gaptron import state_for
+from labelshift.learners.gaptron_comparator import comparator_losses, fit_comparator
 from labelshift.learners.gaptron_settings import Loss, Scale, Setting
+from labelshift.learners.linear_loops import RECORDS, play_gaptron
 from labelshift.learners.protocol import Comparison
+from labelshift.learners.spec import Context
 
 BANDIT_RADIUS = 1.0
 
@@ -25,36 +28,46 @@ _COMPARISONS = {
 class Gaptron:
     """One of the seven settings, with X = 1, and D = 1 under bandit feedback."""
 
-    def __init__(
-        self,
-        setting: Setting,
-        n_classes: int,
-        n_rounds: int,
-        batch_size: int,
-        step_scale: float,
-        rng: np.random.Generator,
-    ) -> None:
-        start = warm_start(n_classes)
-        self.radius = BANDIT_RADIUS if setting.bandit else math.inf
-        scale = Scale(
-            n_classes, 1.0, self.radius, n_rounds * batch_size, float(np.linalg.norm(start))
-        )
-        self.state = state_for(setting, scale, start, step_scale)
-        self.comparison, self.bandit = _COMPARISONS[setting.loss], setting.bandit
-        self.rng = rng
-        self.needs_measured_gaps = step_scale > 1
-        self._batch_size = batch_size
+    def __init__(self, setting: Setting, context: Context) -> None:
+        n_classes, n_rows = context.classifier.n_classes, context.n_rounds * context.batch_size
+        self._comparator = start = warm_start(n_classes)
+        self._radius = BANDIT_RADIUS if setting.bandit else math.inf
+        scale = Scale(n_classes, 1.0, self._radius, n_rows, float(np.linalg.norm(start)))
+        self.state = state_for(setting, scale, start, context.step_scale)
+        self.comparison, self._bandit = _COMPARISONS[setting.loss], setting.bandit
+        self._context, self._gap_total = context, 0.0
+        # A step above the theory's can make the surrogate gaps positive.
+        self._counts_gaps = context.step_scale > 1
 
-    def bound(self, comparator: Floats, gap_total: float) -> GaptronBound:
-        """The bound on the regret against these fixed weights."""
+    def features(self, posteriors: Floats) -> Floats:
+        """Its input for each row."""
+        return features(posteriors)
+
+    def fit_comparator(self, inputs: Floats, labels: Ints, uses: Ints) -> Floats:
+        """Fit fixed weights U to the whole stream, and return their surrogate loss on each row."""
+        self._comparator = fit_comparator(self.state, inputs, labels, uses, self._radius)
+        return comparator_losses(self._comparator, inputs, labels, self.state.loss)
+
+    def play(self, inputs: Floats, labels: Ints, rows: Ints) -> dict[str, Floats]:
+        """Play the rows one at a time."""
+        draws = self._context.rng.random(len(rows))
+        played = play_gaptron(self.state, inputs, labels, rows, draws, self._bandit)
+        records = dict(zip(RECORDS, played, strict=True))
+        self._gap_total += float(records["gap"].sum())
+        del records["loss"]
+        records["excess"] = records.pop("gap") * self._counts_gaps
+        return records
+
+    def bound(self) -> GaptronBound:
+        """The bound on the regret against U."""
         return GaptronBound(
             step_size=self.state.step_size,
             exploration=self.state.exploration,
-            squared_distance=float(np.sum((comparator - self.state.start) ** 2)),
-            n_classes=len(comparator),
-            batch_size=self._batch_size,
-            bandit=self.bandit,
-            gap_total=max(gap_total, 0.0) if self.needs_measured_gaps else None,
+            squared_distance=float(np.sum((self._comparator - self.state.start) ** 2)),
+            n_classes=len(self._comparator),
+            batch_size=self._context.batch_size,
+            bandit=self._bandit,
+            gap_total=max(self._gap_total, 0.0) if self._counts_gaps else None,
         )
 
 

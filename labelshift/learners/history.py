@@ -14,7 +14,7 @@ from labelshift.learners.protocol import Comparison, Knowledge
 
 
 class _State(NamedTuple):
-    """The sum of the estimates, the predictions within the window, and the rounds so far."""
+    """The sum of the estimates, the predictions within the window, and the number of rounds."""
 
     total: Floats
     recent: Ints
@@ -22,7 +22,11 @@ class _State(NamedTuple):
 
 
 class FollowTheHistory:
-    """FTH, or with a `window` the paper's FTFWH.
+    """FTH of Wu et al. (2021), or with a `window` of w rounds their FTFWH:
+
+        p_{t+1} = the mean of q^_1, ..., q^_t,    or of q^_{t-w+1}, ..., q^_t,
+
+    where q^_s is round s's unbiased estimate of the class mix.
 
     The running sum keeps its negative entries. Only the weights that are played are clipped at
     zero and rescaled. The first round plays the source prior.

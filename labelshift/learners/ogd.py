@@ -8,28 +8,31 @@ import numpy as np
 from labelshift.arrays import Floats, Ints
 from labelshift.compiled import inlined_kernel, kernel
 from labelshift.core import finite_difference, surrogate
-from labelshift.core.classifier import Classifier
 from labelshift.core.estimator import add_estimate, top_classes
 from labelshift.core.pool import Ranking
 from labelshift.core.simplex import project
 from labelshift.learners.bounds import GradientBound
 from labelshift.learners.protocol import Comparison
+from labelshift.learners.spec import Context
 
 # A model whose posteriors are all 0 or 1 has no gradient, and the step must still be finite.
 _LEAST_LIPSCHITZ = 1e-9
 
 
 class GradientDescent:
-    """p <- the projection above the floor of p - eta * gradient of l(p; estimate).
+    """OGD of Wu et al. (2021). It starts at the source prior q0, and after round t it plays
 
-    The step is eta = step_scale * sqrt(2 / n_rounds) / L. The gradient is the surrogate's exact
-    one (Theorem 5) or the finite differences of the 0-1 loss (Theorem 2), on all validation rows.
+        p_{t+1} = Proj(p_t - eta * grad l(p_t; q^_t)),    eta = step_scale * sqrt(2 / T) / L.
+
+    q^_t is the round's unbiased estimate of the class mix, l the loss on all validation rows, L the
+    longest gradient and T the number of rounds. The gradient is the surrogate's exact one
+    (Theorem 5) or the finite differences of the 0-1 loss (Theorem 2). Proj is the Euclidean
+    projection onto the distributions above a floor of q0 / 10. The paper has no floor, but without
+    one the surrogate has no finite L.
     """
 
-    def __init__(
-        self, classifier: Classifier, n_rounds: int, step_scale: float, *, finite_differences: bool
-    ) -> None:
-        pool = classifier.validation
+    def __init__(self, context: Context, *, finite_differences: bool) -> None:
+        classifier, pool = context.classifier, context.classifier.validation
         if finite_differences:
             self.comparison, self._theorem = Comparison.FLOORED_ZERO_ONE, 2
             lipschitz = classifier.finite_difference_lipschitz
@@ -40,7 +43,7 @@ class GradientDescent:
             lipschitz = classifier.surrogate_lipschitz
             self._descend = partial(_descend_surrogate, pool.compact_ratios, pool.starts)
         self._lipschitz = max(lipschitz, _LEAST_LIPSCHITZ)
-        self._step_size = step_scale * math.sqrt(2 / n_rounds) / self._lipschitz
+        self._step_size = context.step_scale * math.sqrt(2 / context.n_rounds) / self._lipschitz
         self._classifier = classifier
         self._prior = classifier.source_prior
         self._largest_gradient = 0.0

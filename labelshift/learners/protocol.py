@@ -1,9 +1,9 @@
-"""What the loop asks of a learner that reweights the classifier."""
+"""What the loop asks of the two kinds of learner: those that reweight, and those with labels."""
 
 from enum import Enum
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeAlias, runtime_checkable
 
-from labelshift.arrays import Floats
+from labelshift.arrays import Floats, Ints
 from labelshift.core.evidence import Evidence
 from labelshift.learners.bounds import Bound
 
@@ -21,7 +21,10 @@ class Comparison(Enum):
 
 
 class Reweighter(Protocol):
-    """Chooses the weights p of each round from earlier rounds only, and never sees a label."""
+    """Chooses the weights p of each round from earlier rounds only, and never sees a label.
+
+    It may also have a method `details()`, whose value at the end of a run goes into the results.
+    """
 
     comparison: Comparison
 
@@ -30,6 +33,32 @@ class Reweighter(Protocol):
 
     def bound(self) -> Bound | None:
         """The bound on the regret of `comparison`, or None without a theorem."""
+
+
+@runtime_checkable
+class Supervised(Protocol):
+    """Predicts from its own features of a row, and then learns from the label or from one bit."""
+
+    comparison: Comparison
+
+    def features(self, posteriors: Floats) -> Floats:
+        """Its input for each row of a pool."""
+
+    def fit_comparator(self, inputs: Floats, labels: Ints, uses: Ints) -> Floats:
+        """Fit the comparator to a stream with so many uses of each row. Return its loss on each."""
+
+    def play(self, inputs: Floats, labels: Ints, rows: Ints) -> dict[str, Floats]:
+        """Play these rows in turn, and return these values for each of them.
+
+        `error`, `top_class_error` and `expected_error` count its mistakes. The running mean of
+        `excess`, where that is positive, is added to its bound.
+        """
+
+    def bound(self) -> Bound:
+        """The bound on its regret against the fitted comparator."""
+
+
+Learner: TypeAlias = Reweighter | Supervised
 
 
 class Knowledge(Protocol):

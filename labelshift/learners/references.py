@@ -6,6 +6,7 @@ import numpy as np
 
 from labelshift.arrays import Floats, Ints
 from labelshift.learners.protocol import Comparison
+from labelshift.learners.spec import Context, Truth
 
 
 class Scripted:
@@ -24,6 +25,12 @@ class Scripted:
 
     def bound(self) -> None:
         """No theorem applies."""
+
+
+def truth(context: Context) -> Truth:
+    """The true class mix, which every race knows."""
+    assert context.truth is not None
+    return context.truth
 
 
 def fixed(prior: Floats) -> Scripted:

@@ -51,7 +51,7 @@ class RegimeFilter:
     """Plays the filter's posterior mean of the mix. It has no horizon, and no theorem.
 
     The rows of a batch are filtered one by one. `n_rows_traced` only sizes the record that
-    `regimes` reads, and changes no prediction.
+    `details` reads, and changes no prediction.
     """
 
     comparison = Comparison.ZERO_ONE
@@ -82,7 +82,7 @@ class RegimeFilter:
     def bound(self) -> None:
         """No theorem applies."""
 
-    def regimes(self) -> Regimes:
+    def details(self) -> Regimes:
         """What it remembers now, and when it believed each."""
         kept = np.flatnonzero(self.state.uses > 0)
         beliefs = self._trace[kept] / np.diff(self._edges)

@@ -1,221 +1,47 @@
-"""The learners by name: what each is called, what it is told, and how to make one."""
+"""Every learner by name. The app's lists, the help texts and the colours all come from here.
+
+The main learners' colours are Okabe and Ito's, which stay apart under colour blindness. That
+palette has too few for the references and the other windows, so those have dash patterns as well.
+Each colour is dark enough for a white page and light enough for a black one.
+
+Links may name any learner that the app has offered, so one may be added but never taken away.
+"""
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from enum import Enum
+from dataclasses import replace
 from functools import partial
-from typing import TypeAlias
 
-import numpy as np
-
-from labelshift.arrays import Floats, Ints
-from labelshift.core.classifier import Classifier
 from labelshift.errors import InputError
+from labelshift.learners import references
 from labelshift.learners.gaptron_racer import Gaptron
 from labelshift.learners.gaptron_settings import SETTINGS
 from labelshift.learners.history import FollowTheHistory
 from labelshift.learners.leading_history import LeadingHistory
 from labelshift.learners.ogd import GradientDescent
-from labelshift.learners.protocol import Knowledge, Resumable, Reweighter
-from labelshift.learners.references import Scripted, fixed
 from labelshift.learners.regime import RegimeFilter
+from labelshift.learners.spec import Family, Feedback, LearnerSpec, Pen
 
-Learner: TypeAlias = Reweighter | Gaptron
+LONGEST_SAVED_WINDOW = 10_000_000
 
-_LONGEST_SAVED_WINDOW = 10_000_000
-
-
-class Feedback(Enum):
-    """What a learner is told."""
-
-    NOTHING = "nothing"
-    UNLABELLED = "no labels"
-    LABELS = "every label"
-    BANDIT = "right or wrong"
-    TRUE_MIX = "the true mix"
-    FREQUENCIES = "label frequencies"
-
-
-@dataclass(frozen=True)
-class Context:
-    """What a learner is made from. Only the references read the last three."""
-
-    classifier: Classifier
-    n_rounds: int
-    batch_size: int
-    ogd_step_scale: float
-    gaptron_step_scale: float
-    rng: np.random.Generator
-    true_priors: Callable[[Ints], Floats]
-    mean_prior: Floats
-    best_fixed_prior: Callable[[], Floats]
-
-
-@dataclass(frozen=True)
-class LearnerSpec:
-    """A learner's name as given, its title on pages, and one sentence on what it does.
-
-    `resumable` makes it for single rows without end, where that is possible.
-    """
-
-    name: str
-    title: str
-    feedback: Feedback
-    description: str
-    make: Callable[[Context], Learner]
-    alias_of: str = ""
-    resumable: Callable[[Knowledge], Resumable] | None = None
-
-    @property
-    def is_supervised(self) -> bool:
-        """Whether it learns from outcomes, which gives it a regret of another kind."""
-        return self.feedback in (Feedback.LABELS, Feedback.BANDIT)
-
-    @property
-    def is_label_free(self) -> bool:
-        """Whether it could be deployed with neither labels nor the mix. The base classifier can."""
-        return self.feedback in (Feedback.NOTHING, Feedback.UNLABELLED)
-
-    @property
-    def inverts_confusion(self) -> bool:
-        """Whether it needs the unbiased estimate, and so an invertible confusion matrix."""
-        return self.feedback is Feedback.UNLABELLED and self.name != "regime"
-
-    def without_true_mix(self) -> "LearnerSpec":
-        """Itself on a recorded stream, where references are told label frequencies instead."""
-        is_told = self.feedback is Feedback.TRUE_MIX
-        return replace(self, feedback=Feedback.FREQUENCIES) if is_told else self
-
-
-def _descent(context: Context, finite_differences: bool) -> Learner:
-    return GradientDescent(
-        context.classifier,
-        context.n_rounds,
-        context.ogd_step_scale,
-        finite_differences=finite_differences,
-    )
-
-
-def _gaptron(context: Context, row: int) -> Learner:
-    return Gaptron(
-        SETTINGS[row],
-        context.classifier.n_classes,
-        context.n_rounds,
-        context.batch_size,
-        context.gaptron_step_scale,
-        context.rng,
-    )
-
-
-ROSTER = {
-    spec.name: spec
-    for spec in (
-        LearnerSpec(
-            "base",
-            "Base",
-            Feedback.NOTHING,
-            "The classifier as it was trained, never adapted.",
-            lambda context: fixed(context.classifier.source_prior),
-        ),
-        LearnerSpec(
-            "fth",
-            "FTH",
-            Feedback.UNLABELLED,
-            "Follow the history: reweights by the mean of all earlier estimates of the mix.",
-            lambda context: FollowTheHistory(context.classifier, context.batch_size),
-            resumable=lambda known: FollowTheHistory(known, 1),
-        ),
-        LearnerSpec(
-            "ogd",
-            "OGD",
-            Feedback.UNLABELLED,
-            "Online gradient descent on the weights, along the gradient of a smooth surrogate.",
-            partial(_descent, finite_differences=False),
-        ),
-        LearnerSpec(
-            "ogd-fd",
-            "OGD-FD",
-            Feedback.UNLABELLED,
-            "Online gradient descent on the weights, along finite differences of the 0-1 loss.",
-            partial(_descent, finite_differences=True),
-        ),
-        LearnerSpec(
-            "flh-ftl",
-            "FLH-FTL",
-            Feedback.UNLABELLED,
-            "Follow the leading history: a weighted vote among means over windows of all lengths. "
-            "Its theorem gives a rate, but no constants to draw.",
-            lambda context: LeadingHistory(context.classifier),
-            resumable=LeadingHistory,
-        ),
-        LearnerSpec(
-            "regime",
-            "Regime",
-            Feedback.UNLABELLED,
-            "A hidden Markov filter that reads the whole posterior, and remembers earlier mixes.",
-            lambda context: RegimeFilter(
-                context.classifier.evidence, context.n_rounds * context.batch_size
-            ),
-            resumable=lambda known: RegimeFilter(known.evidence),
-        ),
-        LearnerSpec(
-            "gaptron",
-            "Gaptron",
-            Feedback.LABELS,
-            "Learns a linear model on the classifier's outputs, and guesses where it is unsure "
-            "(setting 3: smooth hinge).",
-            partial(_gaptron, row=3),
-        ),
-        LearnerSpec(
-            "gaptron-bandit",
-            "Bandit Gaptron",
-            Feedback.BANDIT,
-            "Gaptron that hears only whether its guess was right, so it must keep exploring "
-            "(setting 6: bandit hinge).",
-            partial(_gaptron, row=6),
-        ),
-        LearnerSpec(
-            "oracle",
-            "Oracle",
-            Feedback.TRUE_MIX,
-            "A reference that reweights by each round's true mix.",
-            lambda context: Scripted(context.true_priors),
-        ),
-        LearnerSpec(
-            "mean-prior",
-            "Mean prior",
-            Feedback.TRUE_MIX,
-            "A reference that reweights by the true mix averaged over the whole run.",
-            lambda context: fixed(context.mean_prior),
-        ),
-        LearnerSpec(
-            "best-fixed",
-            "Best fixed",
-            Feedback.TRUE_MIX,
-            "A reference that plays the fixed weights that are best over the whole run.",
-            lambda context: fixed(context.best_fixed_prior()),
-        ),
-    )
+# By the number of digits in the window's length.
+_WINDOW_PENS = (
+    Pen("#00A3B4", "dot"),
+    Pen("#00A3B4", "dashdot"),
+    Pen("#56B4E9"),
+    Pen("#B0429E", "dash"),
+    Pen("#3F5FA8", "dashdot"),
+)
+_GAPTRON_PENS = {
+    "1": Pen("#4C8C2B", "dashdot"),
+    "2": Pen("#4FB8A0", "dash"),
+    "4": Pen("#9C6B86", "dashdot"),
+    "5": Pen("#C2477F", "dashdot"),
+    "7": Pen("#E58F8F", "dash"),
 }
-ALL_NAMES = f"{', '.join(ROSTER)}, window:W, flh-ftl:ALPHA and gaptron:ROW"
 
 
-def find_learner(name: str) -> LearnerSpec:
-    """Look a learner up by name.
-
-    >>> find_learner("window:1000").title
-    'Window 1,000'
-    """
-    if name in ROSTER:
-        return ROSTER[name]
-    family, _, argument = name.partition(":")
-    if family == "gaptron":
-        return _gaptron_entrant(name, argument)
-    if family == "flh-ftl":
-        return _leading_entrant(name, argument)
-    if family != "window":
-        raise InputError(f"There is no learner {name!r}. Choose from {ALL_NAMES}.")
+def _window(name: str, argument: str) -> LearnerSpec:
     if not (argument.isdecimal() and len(argument) < 19 and int(argument) > 0):
         raise InputError(
             f"The learner {name!r} needs a window of one round or more, as in window:100."
@@ -224,18 +50,15 @@ def find_learner(name: str) -> LearnerSpec:
     return LearnerSpec(
         name,
         f"Window {window:,}",
+        _WINDOW_PENS[(len(argument) - 1) % len(_WINDOW_PENS)],
         Feedback.UNLABELLED,
         f"FTH with a short memory: the mean of the estimates of the last {window:,} rounds.",
-        lambda context: FollowTheHistory(
-            context.classifier, context.batch_size, min(window, context.n_rounds)
-        ),
-        resumable=None
-        if window > _LONGEST_SAVED_WINDOW
-        else lambda known: FollowTheHistory(known, 1, window),
+        lambda run: FollowTheHistory(run.classifier, run.batch_size, min(window, run.n_rounds)),
+        None if window > LONGEST_SAVED_WINDOW else lambda known: FollowTheHistory(known, 1, window),
     )
 
 
-def _leading_entrant(name: str, argument: str) -> LearnerSpec:
+def _leading_history(name: str, argument: str) -> LearnerSpec:
     rate = 0.0
     with suppress(ValueError):
         rate = float(argument)
@@ -244,25 +67,171 @@ def _leading_entrant(name: str, argument: str) -> LearnerSpec:
     return LearnerSpec(
         name,
         f"FLH-FTL, rate {rate:g}",
+        Pen("#8C8C00", "dash"),
         Feedback.UNLABELLED,
         f"FLH-FTL with a rate of {rate:g} in place of one over the number of classes.",
-        lambda context: LeadingHistory(context.classifier, rate),
-        resumable=lambda known: LeadingHistory(known, rate),
+        lambda run: LeadingHistory(run.classifier, rate),
+        lambda known: LeadingHistory(known, rate),
     )
 
 
-def _gaptron_entrant(name: str, row: str) -> LearnerSpec:
-    if row not in map(str, SETTINGS):
+def _gaptron(name: str, row: str) -> LearnerSpec:
+    if usual := {"3": "gaptron", "6": "gaptron-bandit"}.get(row):
+        return replace(find_learner(usual), name=name, alias_of=usual)
+    if row not in _GAPTRON_PENS:
         raise InputError(
             f"The learner {name!r} needs a row of Table 2, from gaptron:1 to gaptron:7."
         )
-    if usual := {"3": "gaptron", "6": "gaptron-bandit"}.get(row):
-        return replace(ROSTER[usual], name=name, alias_of=usual)
     setting = SETTINGS[int(row)]
     return LearnerSpec(
         name,
         f"Gaptron {row}: {setting.title.lower().removesuffix(', no exploration')}",
+        _GAPTRON_PENS[row],
         Feedback.BANDIT if setting.bandit else Feedback.LABELS,
         f"Setting {row} of Gaptron's seven: {setting.title.lower()}.",
-        partial(_gaptron, row=setting.row),
+        partial(Gaptron, setting),
+        step_setting="gaptron_step_scale",
+        is_rare=True,
     )
+
+
+ROSTER: list[LearnerSpec | Family] = [
+    LearnerSpec(
+        "base",
+        "Base",
+        Pen("#868C96"),
+        Feedback.NOTHING,
+        "The classifier as it was trained, never adapted.",
+        lambda run: references.fixed(run.classifier.source_prior),
+    ),
+    LearnerSpec(
+        "fth",
+        "FTH",
+        Pen("#1A7FC4"),
+        Feedback.UNLABELLED,
+        "Follow the history: reweights by the mean of all earlier estimates of the mix.",
+        lambda run: FollowTheHistory(run.classifier, run.batch_size),
+        resumable=lambda known: FollowTheHistory(known, 1),
+    ),
+    Family("window:W", _window, offered=(10, 100, 1_000, 10_000)),
+    LearnerSpec(
+        "ogd",
+        "OGD",
+        Pen("#D55E00"),
+        Feedback.UNLABELLED,
+        "Online gradient descent on the weights, along the gradient of a smooth surrogate.",
+        partial(GradientDescent, finite_differences=False),
+        step_setting="ogd_step_scale",
+    ),
+    LearnerSpec(
+        "ogd-fd",
+        "OGD-FD",
+        Pen("#E69F00"),
+        Feedback.UNLABELLED,
+        "Online gradient descent on the weights, along finite differences of the 0-1 loss.",
+        partial(GradientDescent, finite_differences=True),
+        step_setting="ogd_step_scale",
+    ),
+    LearnerSpec(
+        "flh-ftl",
+        "FLH-FTL",
+        Pen("#8C8C00", "dashdot"),
+        Feedback.UNLABELLED,
+        "Follow the leading history: a weighted vote among means over windows of all lengths. "
+        "Its theorem gives a rate, but no constants to draw.",
+        lambda run: LeadingHistory(run.classifier),
+        resumable=LeadingHistory,
+    ),
+    Family("flh-ftl:ALPHA", _leading_history, offered=(1,)),
+    LearnerSpec(
+        "regime",
+        "Regime",
+        Pen("#7C4DFF"),
+        Feedback.UNLABELLED,
+        "A hidden Markov filter that reads the whole posterior, and remembers earlier mixes.",
+        lambda run: RegimeFilter(run.classifier.evidence, run.n_rounds * run.batch_size),
+        resumable=lambda known: RegimeFilter(known.evidence),
+        reads_evidence=True,
+    ),
+    LearnerSpec(
+        "gaptron",
+        "Gaptron",
+        Pen("#009E73"),
+        Feedback.LABELS,
+        "Learns a linear model on the classifier's outputs, and guesses where it is unsure "
+        "(setting 3: smooth hinge).",
+        partial(Gaptron, SETTINGS[3]),
+        step_setting="gaptron_step_scale",
+    ),
+    LearnerSpec(
+        "gaptron-bandit",
+        "Bandit Gaptron",
+        Pen("#CC79A7"),
+        Feedback.BANDIT,
+        "Gaptron that hears only whether its guess was right, so it must keep exploring "
+        "(setting 6: bandit hinge).",
+        partial(Gaptron, SETTINGS[6]),
+        step_setting="gaptron_step_scale",
+    ),
+    Family("gaptron:ROW", _gaptron, offered=(1, 2, 4, 5, 7)),
+    LearnerSpec(
+        "oracle",
+        "Oracle",
+        Pen("#A9744F", "dot"),
+        Feedback.TRUE_MIX,
+        "A reference that reweights by each round's true mix.",
+        lambda run: references.Scripted(references.truth(run).schedule),
+    ),
+    LearnerSpec(
+        "mean-prior",
+        "Mean prior",
+        Pen("#6F938C", "dash"),
+        Feedback.TRUE_MIX,
+        "A reference that reweights by the true mix averaged over the whole run.",
+        lambda run: references.fixed(references.truth(run).mean_prior()),
+    ),
+    LearnerSpec(
+        "best-fixed",
+        "Best fixed",
+        Pen("#9284AC", "dashdot"),
+        Feedback.TRUE_MIX,
+        "A reference that plays the fixed weights that are best over the whole run.",
+        lambda run: references.fixed(references.truth(run).best_fixed_prior()),
+    ),
+]
+
+
+def find_learner(name: str) -> LearnerSpec:
+    """Look a learner up by name.
+
+    >>> find_learner("window:1000").title
+    'Window 1,000'
+    """
+    family, _, argument = name.partition(":")
+    for entry in ROSTER:
+        if isinstance(entry, LearnerSpec) and entry.name == name:
+            return entry
+    for entry in ROSTER:
+        if isinstance(entry, Family) and entry.name.startswith(f"{family}:"):
+            return entry.spec(name, argument)
+    raise InputError(f"There is no learner {name!r}. Choose from {list_names()}.")
+
+
+def offered(wanted: Callable[[LearnerSpec], object] = bool) -> tuple[str, ...]:
+    """The names of the learners that the app offers, or of those among them that are wanted."""
+    return tuple(spec.name for entry in ROSTER for spec in _offered(entry) if wanted(spec))
+
+
+def list_names(wanted: Callable[[LearnerSpec], object] = bool) -> str:
+    """The learners' names for a help text or a message.
+
+    >>> list_names(lambda spec: spec.is_supervised)
+    'gaptron, gaptron-bandit, gaptron:ROW'
+    """
+    return ", ".join(entry.name for entry in ROSTER if wanted(_offered(entry)[0]))
+
+
+def _offered(entry: LearnerSpec | Family) -> list[LearnerSpec]:
+    if isinstance(entry, LearnerSpec):
+        return [entry]
+    return [find_learner(f"{entry.name.partition(':')[0]}:{value}") for value in entry.offered]

@@ -15,6 +15,7 @@ from labelshift.monitor.correction import Correction, Gain, online_learner, top_
 from labelshift.monitor.mix import Mix, MixEstimator
 from labelshift.monitor.periods import Periods, cut_periods
 from labelshift.monitor.shift_test import ShiftTest
+from labelshift.progress import Progress, Work
 from labelshift.tables.rows import Reading
 from labelshift.tables.table import as_texts
 
@@ -83,7 +84,6 @@ class Analysis:
     predictions: Ints
     adapted_labels: Ints
     adapted: Floats
-    progress: float = 1.0
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -158,8 +158,8 @@ class Analysis:
             yield pd.concat([chunk.assign(**points), added.reindex(chunk.index)], axis=1)
 
 
-def analyse(validation: Reading, log: Reading, options: Options) -> Iterator[float | Analysis]:
-    """Yield the share done, and at last the analysis."""
+def analyse(validation: Reading, log: Reading, options: Options) -> Work[Analysis]:
+    """Estimate the log's class mix, test for label shift, and correct the predictions."""
     classes, labels = validation.classes, validation.labels
     floor = max(validation.scale.floor, log.scale.floor)
     val_logits, counts = validation.logits(floor), np.bincount(labels)
@@ -174,7 +174,7 @@ def analyse(validation: Reading, log: Reading, options: Options) -> Iterator[flo
         logits = log.scale.logits(log.values[order[block]], floor)
         posteriors[block] = classifier.calibration.posteriors(logits)
         predictions[block] = top_by_name(logits, classes)
-        yield 0.1 * block.stop / n_rows
+        yield Progress(0.1 * block.stop / n_rows)
 
     estimator = MixEstimator(classifier.validation, posteriors)
     test = ShiftTest(classifier.validation)
@@ -196,7 +196,7 @@ def analyse(validation: Reading, log: Reading, options: Options) -> Iterator[flo
     level = PERIODS_LEVEL / np.count_nonzero(np.diff(periods.edges))
     for start, stop in zip(periods.edges[:-1].tolist(), periods.edges[1:].tolist(), strict=True):
         by_period.append(stretch(start, stop, level) if stop > start else None)
-        yield 0.1 + 0.1 * stop / n_rows
+        yield Progress(0.1 + 0.1 * stop / n_rows)
 
     confusion = np.zeros((len(classes), len(classes)))
     np.add.at(confusion, (labels, top_by_name(val_logits, classes)), 1 / counts[labels])
@@ -207,14 +207,14 @@ def analyse(validation: Reading, log: Reading, options: Options) -> Iterator[flo
         gain = Gain(error, error, 0.0)
     else:
         correction = Correction(classifier, posteriors, options.seed)
-        yield from (0.2 + 0.79 * share for share in correction.run(learner))
+        yield from (Progress(0.2 + 0.79 * share) for share in correction.run(learner))
         gain = correction.gain(estimator, whole.mix.shares, class_errors)
     places = np.argsort(order)
     adapted = posteriors if log.times is None else posteriors[places]
     is_again = validation.values.shape == log.values.shape and np.allclose(
         np.sort(validation.values, axis=0), np.sort(log.values, axis=0)
     )
-    yield Analysis(
+    analysis = Analysis(
         validation,
         log,
         options,
@@ -229,6 +229,7 @@ def analyse(validation: Reading, log: Reading, options: Options) -> Iterator[flo
         adapted.argmax(axis=1),
         adapted,
     )
+    yield Progress(1.0, lambda: analysis)
 
 
 def _is_sorted(log: Reading, predictions: Ints) -> bool:

@@ -11,9 +11,9 @@ from labelshift.core.classifier import Classifier
 from labelshift.errors import InputError
 from labelshift.experiment.races.scenario import even_edges
 from labelshift.experiment.streams.sampling import spans
-from labelshift.learners.gaptron_racer import Gaptron
-from labelshift.learners.protocol import Reweighter
-from labelshift.learners.roster import Context, find_learner
+from labelshift.learners.protocol import Reweighter, Supervised
+from labelshift.learners.roster import find_learner, list_names
+from labelshift.learners.spec import Context
 from labelshift.monitor.mix import MixEstimator
 
 _VALUES_PER_BLOCK = 100_000
@@ -22,24 +22,13 @@ _MOST_ROWS_SCORED, _SCORING_BUDGET = 20_000, 200_000_000
 
 def online_learner(name: str, classifier: Classifier, n_rows: int) -> Reweighter:
     """A learner that takes one row per round. One that needs labels or the true mix is refused."""
-    spec, source = find_learner(name), classifier.source_prior
-    context = Context(
-        classifier,
-        n_rows,
-        1,
-        1.0,
-        1.0,
-        np.random.default_rng(0),
-        lambda _: source,
-        source,
-        lambda: source,
-    )
-    learner = spec.make(context)
-    if not spec.is_label_free or isinstance(learner, Gaptron):
+    if not (spec := find_learner(name)).is_label_free:
         raise InputError(
-            f"{name} must be told {spec.feedback.value}, which a log does not tell. Choose "
-            "regime, fth, window:W, flh-ftl, ogd, ogd-fd or base."
+            f"{name} must be told {spec.feedback.value}, which a log does not tell. Choose from "
+            f"{list_names(lambda spec: spec.is_label_free)}."
         )
+    learner = spec.make(Context(classifier, n_rows))
+    assert not isinstance(learner, Supervised)
     return learner
 
 

@@ -14,7 +14,7 @@ from labelshift.core.classifier import Classifier
 from labelshift.core.evidence import Evidence, unfitted_evidence
 from labelshift.errors import InputError, Remedy
 from labelshift.learners.protocol import Knowledge, Resumable
-from labelshift.learners.roster import find_learner
+from labelshift.learners.roster import LONGEST_SAVED_WINDOW, find_learner, list_names
 from labelshift.tables.hints import Hints
 from labelshift.tables.matching import Match, match_classes
 from labelshift.tables.reading import read_validation
@@ -113,8 +113,8 @@ def resumable_learner(name: str, knowledge: Knowledge) -> Resumable:
     """A learner that needs no labels and no fixed number of rounds. Any other is refused."""
     if (resume := find_learner(name).resumable) is None:
         raise InputError(
-            f"{name} cannot run in an adapter, which has no labels and no last round. Choose "
-            "regime, fth, window:W (up to 10,000,000), flh-ftl or flh-ftl:ALPHA."
+            f"{name} cannot run in an adapter, which has no labels and no last round. Choose from "
+            f"{list_names(lambda spec: spec.resumable)}, with W up to {LONGEST_SAVED_WINDOW:,}."
         )
     return resume(knowledge)
 

@@ -46,7 +46,7 @@ def histogram_figure(
     closed_right: bool = False,
     log_counts: bool = False,
 ) -> go.Figure:
-    """One bar a bin that holds draws. `colour` is asked for each bin's number."""
+    """One bar for each bin that holds draws. `colour` is asked for each bin's number."""
     numbers, counts = np.unique(bin_numbers(values, width, closed_right), return_counts=True)
     bars = go.Bar(
         x=((numbers + 0.5) * width).tolist(),
@@ -73,11 +73,16 @@ def histogram_figure(
     return framed([bars], HEIGHT, xaxis=value_axis, yaxis=count_axis, hovermode="x")
 
 
-def highlighted(figure: go.Figure, bar: list[Any] | None) -> go.Figure:
-    """A copy in which that bar stands out, or without one the last bar."""
+def bar_of(figure: go.Figure, value: float) -> list[Any]:
+    """The `customdata` of the bar that holds a draw with this value."""
     bars = figure.data[0].customdata
-    middle = (bar[3] + bar[4]) / 2 if bar else bars[-1][3]
-    opacities = [1.0 if low <= middle < high else 0.4 for *_, low, high in bars]
+    number = bin_numbers(np.array([value]), *bars[0][1:3])[0]
+    return next(list(bar) for bar in bars if bar[0] == number)
+
+
+def highlighted(figure: go.Figure, bar: list[Any]) -> go.Figure:
+    """A copy in which that bar stands out."""
+    opacities = [1.0 if number == bar[0] else 0.4 for number, *_ in figure.data[0].customdata]
     return go.Figure(figure).update_traces(marker_opacity=opacities)
 
 

@@ -7,10 +7,11 @@ import numpy as np
 from labelshift.lab.abstention import AbstentionResult
 from labelshift.lab.gaptron_config import BASELINES
 from labelshift.lab.gaptron_run import GaptronResult
+from labelshift.learners.spec import Pen
 from labelshift.plots.panels import Panel, Series, banded, fit_range
-from labelshift.plots.style import CLASS_COLOURS, GREY, Pen, learner_pen
+from labelshift.plots.style import ABSTENTION, CLASS_COLOURS, GREY, learner_pen
 
-_ABSTAINER = learner_pen("abstention").colour
+_BASELINE_COLOURS = {"perceptron": "#A9744F", "banditron": "#A3A000", "sakaue": "#5470B8"}
 
 
 def gaptron_panels(result: GaptronResult) -> list[Panel]:
@@ -23,7 +24,7 @@ def gaptron_panels(result: GaptronResult) -> list[Panel]:
         f"Comparator + {allowance.lower()}", Pen(colour, "dash"), result.by_seed("mistake_bound")
     )
     rivals = [
-        banded(BASELINES[name], learner_pen(name), result.by_seed(name))
+        banded(BASELINES[name], Pen(_BASELINE_COLOURS[name], "dashdot"), result.by_seed(name))
         for name in config.baselines
     ]
     guessing = Series("Guessing", Pen(GREY, "dot"), result.guessing)
@@ -61,13 +62,13 @@ def gaptron_panels(result: GaptronResult) -> list[Panel]:
 
 def abstention_panels(result: AbstentionResult, expert_names: Sequence[str]) -> list[Panel]:
     """Regret against both bounds, the weights, the rate of abstention and the summed gap."""
-    curves, own = result.curves, Pen(_ABSTAINER)
+    curves, own = result.curves, Pen(ABSTENTION)
     regrets = (
         banded("With abstention", own, curves["regret"]),
         banded("Plain AdaHedge", Pen(GREY), curves["adahedge_regret"]),
     )
     bounds = [
-        Series(label, Pen(_ABSTAINER, dash), curves[name].mean(axis=0))
+        Series(label, Pen(ABSTENTION, dash), curves[name].mean(axis=0))
         for label, dash, name in (
             ("Bound by cost", "dash", "cost_bound"),
             ("Bound by variance", "dot", "variance_bound"),

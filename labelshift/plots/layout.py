@@ -37,3 +37,11 @@ def class_axis(class_names: Sequence[str], horizontal: bool = True) -> dict[str,
 def short_name(class_name: str) -> str:
     """A class's name, cut to fit a label and safe from Plotly's markup."""
     return plain(class_name if len(class_name) <= 16 else f"{class_name[:15]}…")
+
+
+def enlarged(figure: go.Figure) -> go.Figure:
+    """A taller copy with larger text, for a projector."""
+    font, height = {"size": 17}, 1.2 * (figure.layout.height or 400)
+    axis = {"tickfont": font, "title_font": font}
+    copy = go.Figure(figure).update_layout(font=font, legend_font=font, height=height)
+    return copy.update_xaxes(axis).update_yaxes(axis)

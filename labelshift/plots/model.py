@@ -11,7 +11,7 @@ from labelshift.data.bundle import Bundle
 from labelshift.plots.layout import class_axis, framed
 from labelshift.plots.style import CLASS_COLOURS, GREY, plain, translucent
 
-LEAST_ROWS_A_BIN = 20
+LEAST_ROWS_PER_BIN = 20
 _SHADES = (0, 0.01, 0.05, 0.25, 1)
 _MOST_CLASSES_WITH_NUMBERS = 12
 
@@ -84,7 +84,7 @@ def reliability_figure(diagrams: Mapping[str, Reliability]) -> go.Figure:
         go.Scatter(x=[0, 1], y=[0, 1], line=ideal, mode="lines", hoverinfo="skip", showlegend=False)
     ]
     for (name, diagram), colour in zip(diagrams.items(), (GREY, CLASS_COLOURS[0]), strict=False):
-        shown = diagram.counts >= min(LEAST_ROWS_A_BIN, diagram.counts.max())
+        shown = diagram.counts >= min(LEAST_ROWS_PER_BIN, diagram.counts.max())
         traces.append(
             go.Scatter(
                 x=diagram.confidence[shown],

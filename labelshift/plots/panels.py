@@ -8,9 +8,9 @@ import numpy as np
 from labelshift.arrays import Floats, Ints
 from labelshift.experiment.races.config import RaceConfig
 from labelshift.experiment.races.results import LearnerResult, Results
-from labelshift.learners.bounds import HistoryBound
 from labelshift.learners.protocol import Comparison
-from labelshift.plots.style import CLASS_COLOURS, GREY, PLANE_COLOURS, Pen, learner_pen
+from labelshift.learners.spec import Pen
+from labelshift.plots.style import CLASS_COLOURS, GREY, PLANE_COLOURS, learner_pen
 
 # A running mean is wild in its first rounds, which would otherwise set the scale.
 _SETTLING_SHARE = 0.05
@@ -55,7 +55,7 @@ class Panel:
 
 
 def race_panels(results: Results) -> list[Panel]:
-    """The mix, everyone's error, then regret: a panel a bound, one for the rest, and tracking."""
+    """The mix, everyone's error, then regret: a panel per bound, one for the rest, and tracking."""
     learners = results.learners
     bounded = sorted(
         (result for result in learners if result.bound), key=lambda x: x.spec.is_supervised
@@ -155,8 +155,7 @@ def _regret_panel(result: LearnerResult, config: RaceConfig) -> Panel:
         f"{result.spec.title}'s regret ({result.spec.feedback.value})",
         _LOSSES[result.comparison],
     )
-    scale = config.gaptron_step_scale if result.spec.is_supervised else config.ogd_step_scale
-    if scale != 1 and not isinstance(result.bound, HistoryBound):
+    if (scale := config.step_scale(result.spec)) != 1:
         note += f". Step: {scale:g} \u00d7 theory"
     dashed = Series("Bound", Pen(regret.pen.colour, "dash"), bound)
     known = np.flatnonzero(~np.isnan(bound))

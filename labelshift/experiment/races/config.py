@@ -1,12 +1,14 @@
 """Everything that decides a race's numbers, apart from the bundle."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from labelshift.core.calibration import check_method
+from labelshift.data.bundle import Bundle
 from labelshift.errors import InputError, number_within, whole_number
 from labelshift.experiment.streams.shifts import RECORDED
 from labelshift.experiment.streams.trajectory import Trajectory
 from labelshift.learners.roster import find_learner
+from labelshift.learners.spec import LearnerSpec
 
 MAX_ROUNDS = 10_000_000
 MAX_ROWS = 100_000_000
@@ -60,3 +62,12 @@ class RaceConfig:
     def is_recorded(self) -> bool:
         """Whether the stream is the test rows as they came."""
         return self.shift == RECORDED
+
+    def step_scale(self, spec: LearnerSpec) -> float:
+        """The multiple of the theory's step size that this learner takes."""
+        return getattr(self, spec.step_setting, 1.0)
+
+    def replayed_whole(self, bundle: Bundle) -> "RaceConfig":
+        """Itself, but on a recorded stream with as many rounds as the test rows fill."""
+        n_rounds = max(len(bundle.test_labels) // self.batch_size, 1)
+        return replace(self, n_rounds=n_rounds) if self.is_recorded else self

@@ -9,9 +9,8 @@ _TRACKING = ("dynamic_regret", "tracking_error")
 
 
 def summary_table(results: Results) -> pd.DataFrame:
-    """One row a learner, with its figures at the last round."""
-    n_rounds = results.config.n_rounds
-    reports = {result.spec.name: result.report(n_rounds) for result in results.learners}
+    """One row per learner, with its figures at the last round."""
+    reports = {result.spec.name: result.report() for result in results.learners}
     table = pd.DataFrame.from_dict(reports, orient="index").drop(columns=["constants", "remarks"])
     optional = dict.fromkeys(("error_sd", "top_class_error", "bound", *_TRACKING), "float64")
     return table.astype(optional | {"bound_says_nothing": "boolean"}).rename_axis("learner")

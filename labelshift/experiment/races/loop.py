@@ -1,17 +1,15 @@
-"""The one loop. It decides what a learner may see: no label, the label, or right or wrong."""
+"""The one loop. It decides what a learner may see: only a supervised learner is given labels."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from labelshift.arrays import Floats, Ints
 from labelshift.core.pool import Pool
 from labelshift.core.zero_one import reweighted_predictions
-from labelshift.experiment.races.linear_loops import RECORDS, play_gaptron
 from labelshift.experiment.streams.sampling import Stream, spans
-from labelshift.learners.gaptron_racer import Gaptron, features
-from labelshift.learners.protocol import Reweighter
-from labelshift.learners.roster import Learner
+from labelshift.learners.protocol import Learner, Reweighter, Supervised
 
 # About 20 ms of gradients, so that a race can report or stop at short notice.
 _VALUES_PER_BLOCK = 10_000
@@ -24,8 +22,8 @@ class Checkpoint:
     Attributes
     ----------
     rates
-        By name, one mean over its batch for each round. Every learner has `error`; Gaptron also
-        has `top_class_error`, `expected_error`, `gap` and its surrogate `loss`.
+        By name, one mean over its batch for each round. Every learner has `error`, and a
+        supervised one has all that `Supervised.play` returns.
     priors : (n_rounds, n_classes) or None
         The weights that a reweighting learner played.
     seconds
@@ -41,44 +39,32 @@ class Checkpoint:
 
 def play(learner: Learner, stream: Stream, block_rounds: int | None = None) -> Iterator[Checkpoint]:
     """Run a learner over a stream, block by block. The results do not depend on the block size."""
-    n_rounds, batch_size = stream.rows.shape
-    turn = (
-        _gaptron_turns(learner, stream.pool)
-        if isinstance(learner, Gaptron)
-        else _reweighter_turns(learner, stream.pool)
-    )
-    turn(0, stream.rows[:0])  # An empty block, so that compiling is never timed.
-    length = block_rounds or _VALUES_PER_BLOCK // (batch_size * stream.pool.n_classes)
+    (n_rounds, batch_size), pool = stream.rows.shape, stream.pool
+    if isinstance(learner, Supervised):
+        play_block = partial(_play_supervised, learner, pool, learner.features(pool.posteriors))
+    else:
+        play_block = partial(_play_reweighter, learner, pool)
+    play_block(0, stream.rows[:0])  # An empty block, so that compiling is never timed.
+    length = block_rounds or _VALUES_PER_BLOCK // (batch_size * pool.n_classes)
     for start, stop in spans(n_rounds, length):
-        yield turn(start, stream.rows[start:stop])
+        yield play_block(start, stream.rows[start:stop])
 
 
-def _reweighter_turns(learner: Reweighter, pool: Pool) -> Callable[[int, Ints], Checkpoint]:
-    def turn(start: int, rows: Ints) -> Checkpoint:
-        posteriors = pool.posteriors[rows]
-        began = time.perf_counter()
-        priors = learner.advance(posteriors)
-        seconds = time.perf_counter() - began
-        wrong = reweighted_predictions(pool.ratios, rows, priors) != pool.labels[rows]
-        return Checkpoint(start, start + len(rows), {"error": wrong.mean(axis=1)}, priors, seconds)
-
-    return turn
+def _play_reweighter(learner: Reweighter, pool: Pool, start: int, rows: Ints) -> Checkpoint:
+    posteriors = pool.posteriors[rows]
+    began = time.perf_counter()
+    priors = learner.advance(posteriors)
+    seconds = time.perf_counter() - began
+    wrong = reweighted_predictions(pool.ratios, rows, priors) != pool.labels[rows]
+    return Checkpoint(start, start + len(rows), {"error": wrong.mean(axis=1)}, priors, seconds)
 
 
-def _gaptron_turns(learner: Gaptron, pool: Pool) -> Callable[[int, Ints], Checkpoint]:
-    inputs = features(pool.posteriors)
-
-    def turn(start: int, rows: Ints) -> Checkpoint:
-        began = time.perf_counter()
-        draws = learner.rng.random(rows.size)
-        # The theorem is for one row at a time, so a batch is played as consecutive rows.
-        records = play_gaptron(
-            learner.state, inputs, pool.labels, rows.ravel(), draws, learner.bandit
-        )
-        seconds = time.perf_counter() - began
-        means = records.reshape(len(RECORDS), *rows.shape).mean(axis=2)
-        return Checkpoint(
-            start, start + len(rows), dict(zip(RECORDS, means, strict=True)), None, seconds
-        )
-
-    return turn
+def _play_supervised(
+    learner: Supervised, pool: Pool, inputs: Floats, start: int, rows: Ints
+) -> Checkpoint:
+    began = time.perf_counter()
+    # The theorems are for one row at a time, so a batch is played as consecutive rows.
+    records = learner.play(inputs, pool.labels, rows.ravel())
+    seconds = time.perf_counter() - began
+    rates = {name: values.reshape(rows.shape).mean(axis=1) for name, values in records.items()}
+    return Checkpoint(start, start + len(rows), rates, None, seconds)

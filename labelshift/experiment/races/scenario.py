@@ -66,6 +66,10 @@ class Scenario:
             highest[at] = np.maximum(highest[at], np.maximum.reduceat(priors, firsts))
         self.mean_priors = np.cumsum(sums, axis=0) / self.marks[:, None]
 
+    def mean_prior(self) -> Floats:
+        """The class mix averaged over the whole run."""
+        return self.replay.label_shares if self.replay else self.mean_priors[-1]
+
     def best_fixed_prior(self) -> Floats:
         """The fixed weights with the least 0-1 loss over the whole run."""
         if self.replay:
@@ -87,7 +91,7 @@ class Scenario:
         return self._sampled[1:]
 
     def comparator(self, comparison: Comparison) -> Comparator:
-        """Search wherever the mean prior has moved, and give each mark the best of all finds."""
+        """Search wherever the mean prior has moved. Each mark gets the best of all the results."""
         if comparison not in self._comparators:
             found = self._search(comparison)
             losses = self.class_losses(comparison, found)

@@ -11,11 +11,7 @@ from labelshift.experiment.races.scenario import N_MARKS, Scenario, even_edges
 from labelshift.experiment.streams.replay import Replay
 from labelshift.experiment.streams.sampling import Stream
 from labelshift.learners.bounds import Bound
-from labelshift.learners.gaptron_comparator import comparator_losses, fit_comparator
-from labelshift.learners.gaptron_racer import Gaptron, features
-from labelshift.learners.protocol import Comparison, Reweighter
-from labelshift.learners.regime import RegimeFilter, Regimes
-from labelshift.learners.roster import Learner
+from labelshift.learners.protocol import Comparison, Learner, Reweighter, Supervised
 
 # A multiple of the number of marks, so that every mark ends a stratum.
 _N_STRATA = 20 * N_MARKS
@@ -28,12 +24,12 @@ class Run:
     Attributes
     ----------
     curves
-        `error`, `regret` and `comparator_loss`; `bound` where there is a theorem; for Gaptron
+        `error`, `regret` and `comparator_loss`; `bound` where there is a theorem; with labels
         `top_class_error`; and for weights under a true q, `dynamic_regret` and `tracking_error`.
     priors : (n_marks, n_classes) or None
         The weights played in the last round before each mark.
-    regimes
-        What `regime` has found, once it has finished.
+    details
+        What the learner itself reports, once it has finished.
     """
 
     rounds_done: int
@@ -42,15 +38,15 @@ class Run:
     priors: Floats | None
     bound: Bound | None
     seconds: float
-    regimes: Regimes | None = None
+    details: object = None
 
 
 def score(
     learner: Learner, stream: Stream, scenario: Scenario, rng: np.random.Generator
 ) -> Iterator[Run]:
     """Run the learner, and report after every block of rounds."""
-    if isinstance(learner, Gaptron):
-        return _score_gaptron(learner, stream, scenario.marks)
+    if isinstance(learner, Supervised):
+        return _score_supervised(learner, stream, scenario.marks)
     return _score_reweighter(learner, stream, scenario, rng)
 
 
@@ -77,7 +73,7 @@ def _between(rounds: Ints, start: int, stop: int) -> slice:
 
 
 class _ExpectedLoss:
-    """The judge of a drawn stream: regret in expected loss on the stream's pool.
+    """Scores a drawn stream: regret in expected loss on the stream's pool.
 
     Up to 10,000 rounds every round is evaluated. Beyond that, one round at a random place stands
     for each of 10,000 strata, since a fixed stride would alias with periodic shifts. The comparator
@@ -117,7 +113,7 @@ class _ExpectedLoss:
 
 
 class _Mistakes:
-    """The judge of a recorded stream, which has no q to take an expectation under."""
+    """Scores a recorded stream, which has no q to take an expectation under."""
 
     comparison = Comparison.MISTAKES
 
@@ -153,26 +149,23 @@ def _score_reweighter(
         if bound is not None:
             curves["bound"] = bound.at(marks)
         is_over = stop == scenario.n_rounds
-        found = learner.regimes() if is_over and isinstance(learner, RegimeFilter) else None
+        found = learner.details() if is_over and hasattr(learner, "details") else None
         yield Run(stop, scorer.comparison, curves, priors, bound, seconds, found)
 
 
-def _score_gaptron(learner: Gaptron, stream: Stream, marks: Ints) -> Iterator[Run]:
-    """Regret in expected mistakes, against weights fitted once to the whole stream."""
-    pool, batch_size = stream.pool, stream.rows.shape[1]
-    inputs, state = features(pool.posteriors), learner.state
-    uses = np.bincount(stream.rows.ravel(), minlength=len(inputs))
-    comparator = fit_comparator(state, inputs, pool.labels, uses, learner.radius)
-    row_losses = comparator_losses(comparator, inputs, pool.labels, state.loss)
-
+def _score_supervised(learner: Supervised, stream: Stream, marks: Ints) -> Iterator[Run]:
+    """Regret in expected mistakes, against a comparator fitted once to the whole stream."""
+    pool = stream.pool
+    uses = np.bincount(stream.rows.ravel(), minlength=len(pool.labels))
+    row_losses = learner.fit_comparator(learner.features(pool.posteriors), pool.labels, uses)
     means, seconds = _RunningMeans(marks), 0.0
     for checkpoint in play(learner, stream):
         losses = row_losses[stream.rows[checkpoint.start : checkpoint.stop]].mean(axis=1)
         means.add(checkpoint.start, checkpoint.rates | {"comparator_loss": losses})
         seconds += checkpoint.seconds
-        bound = learner.bound(comparator, means.totals["gap"] * batch_size)
-        curves = {name: curve for name, curve in means.curves.items() if name != "loss"}
-        gaps = np.maximum(curves.pop("gap"), 0.0)
+        bound, curves = learner.bound(), dict(means.curves)
         curves["regret"] = curves.pop("expected_error") - curves["comparator_loss"]
-        curves["bound"] = bound.at(marks) + (gaps if learner.needs_measured_gaps else 0)
+        # Without any excess, the bound is known in advance, also at marks not yet reached.
+        excess = curves.pop("excess")
+        curves["bound"] = bound.at(marks) + (np.maximum(excess, 0) if np.nansum(excess) else 0)
         yield Run(checkpoint.stop, learner.comparison, curves, None, bound, seconds)

@@ -109,8 +109,3 @@ def arrival_times(bundle: Bundle) -> NDArray[Any] | None:
             "ISO text such as 2013-07-01T08:30, or as numbers."
         )
     return dates
-
-
-def all_rounds(bundle: Bundle, batch_size: int) -> int:
-    """The number of whole rounds in the test rows."""
-    return max(len(bundle.test_labels) // batch_size, 1)

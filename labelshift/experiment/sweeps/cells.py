@@ -1,10 +1,11 @@
 """Learners by shifts on several bundles, as independent cells that joblib may run anywhere."""
 
 import hashlib
-from collections.abc import Iterator, Mapping, MutableMapping, Sequence
+from collections.abc import Mapping, MutableMapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import product
+from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
 from labelshift.data.bundle import Bundle
@@ -13,9 +14,12 @@ from labelshift.experiment.deployment import deploy
 from labelshift.experiment.races.config import RaceConfig
 from labelshift.experiment.races.loop import play
 from labelshift.experiment.races.race import make_learner, scenario_of, specs_of, stream_of
-from labelshift.experiment.streams.replay import all_rounds
 from labelshift.experiment.streams.trajectory import Trajectory
 from labelshift.learners.roster import find_learner
+from labelshift.progress import Progress, Work
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 PAPER_SHIFTS = (
     *("constant", "monotone", "periodic:100", "periodic:1000", "periodic:10000"),
@@ -31,7 +35,7 @@ _bundles: WeakValueDictionary[str, Bundle] = WeakValueDictionary()
 
 @dataclass(frozen=True)
 class Cell:
-    """One learner on one seed's stream. `config` are those of the race that it belongs to."""
+    """One learner on one seed's stream. `config` is that of the race that it belongs to."""
 
     bundle: Bundle
     shift_name: str
@@ -57,9 +61,7 @@ def plan_cells(
         raise InputError("A sweep needs at least one bundle and one shift. Name some.")
     races = []
     for bundle, (name, shift) in product(bundles, shifts.items()):
-        race = replace(config, shift=shift)
-        if race.is_recorded:
-            race = replace(race, n_rounds=all_rounds(bundle, race.batch_size))
+        race = replace(config, shift=shift).replayed_whole(bundle)
         try:
             deployment = deploy(bundle, race.calibration)
             specs_of(deployment, race)
@@ -80,20 +82,25 @@ def plan_cells(
 
 def run_cells(
     cells: Sequence[Cell], errors: MutableMapping[str, float], n_jobs: int | None = None
-) -> Iterator[float]:
-    """Put the error of each cell that `errors` lacks there, and yield the share done.
+) -> Work["pd.DataFrame"]:
+    """Run each cell whose error is not yet in `errors`, and add it there. The result is the table.
 
     The cells run in threads, unless `joblib.parallel_config` names another backend.
     """
     from joblib import Parallel, delayed
 
+    from labelshift.experiment.sweeps.leaderboard import leaderboard
+
+    table = partial(leaderboard, cells, errors)
     waiting = {cell.key: cell for cell in cells if cell.key not in errors}
     n_done = len(cells) - len(waiting)
-    yield n_done / len(cells)
+    yield Progress(n_done / len(cells), table)
+    # Gradient steps are slow, so the quick cells fill most of the table first.
+    in_order = sorted(waiting.values(), key=lambda cell: find_learner(cell.learner).step_setting)
     parallel = Parallel(n_jobs, prefer="threads", return_as="generator_unordered")
-    for key, error in parallel(delayed(_run)(cell) for cell in waiting.values()):
+    for key, error in parallel(delayed(_run)(cell) for cell in in_order):
         errors[key], n_done = error, n_done + 1
-        yield n_done / len(cells)
+        yield Progress(n_done / len(cells), table)
 
 
 def _run(cell: Cell) -> tuple[str, float]:

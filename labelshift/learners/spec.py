@@ -1,0 +1,113 @@
+"""What the roster knows of a learner: its names, its colour, what it is told, how to make one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from enum import Enum
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from labelshift.arrays import Floats, Ints
+from labelshift.core.classifier import Classifier
+from labelshift.learners.protocol import Knowledge, Learner, Resumable
+
+
+class Feedback(Enum):
+    """What a learner is told."""
+
+    NOTHING = "nothing"
+    UNLABELLED = "no labels"
+    LABELS = "every label"
+    BANDIT = "right or wrong"
+    TRUE_MIX = "the true mix"
+    FREQUENCIES = "label frequencies"
+
+
+class Pen(NamedTuple):
+    """A line's colour, and its dash pattern by Plotly's name."""
+
+    colour: str
+    dash: str = "solid"
+
+
+class Truth(Protocol):
+    """What only the references are told: the class mix of each round, and what follows from it."""
+
+    @property
+    def schedule(self) -> Callable[[Ints], Floats]: ...
+    def mean_prior(self) -> Floats: ...
+    def best_fixed_prior(self) -> Floats: ...
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a learner is made from. `step_scale` multiplies the theory's step size."""
+
+    classifier: Classifier
+    n_rounds: int
+    batch_size: int = 1
+    step_scale: float = 1.0
+    rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
+    truth: Truth | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class LearnerSpec:
+    """One learner of the roster.
+
+    Attributes
+    ----------
+    name, title, description
+        What it is called in programs and on pages, and one sentence on what it does.
+    resumable
+        Makes it for a stream of single rows that has no end, if it can run on one.
+    step_setting
+        The field of `RaceConfig` that scales its step size, if it has one.
+    reads_evidence
+        Whether it reads whole posteriors, where other label-free learners invert the confusion
+        matrix.
+    is_rare
+        Whether the app folds it away under "More settings".
+    alias_of
+        The usual name of the same learner, whose random draws it shares.
+    """
+
+    name: str
+    title: str
+    pen: Pen
+    feedback: Feedback
+    description: str
+    make: Callable[[Context], Learner]
+    resumable: Callable[[Knowledge], Resumable] | None = None
+    step_setting: str = ""
+    reads_evidence: bool = False
+    is_rare: bool = False
+    alias_of: str = ""
+
+    @property
+    def is_supervised(self) -> bool:
+        """Whether it learns from labels or from hearing right or wrong."""
+        return self.feedback in (Feedback.LABELS, Feedback.BANDIT)
+
+    @property
+    def is_label_free(self) -> bool:
+        """Whether it could be deployed with neither labels nor the mix. The base classifier can."""
+        return self.feedback in (Feedback.NOTHING, Feedback.UNLABELLED)
+
+    @property
+    def inverts_confusion(self) -> bool:
+        """Whether it needs the unbiased estimate, and so an invertible confusion matrix."""
+        return self.feedback is Feedback.UNLABELLED and not self.reads_evidence
+
+    def without_true_mix(self) -> "LearnerSpec":
+        """Itself on a recorded stream, where references are told label frequencies instead."""
+        is_told = self.feedback is Feedback.TRUE_MIX
+        return replace(self, feedback=Feedback.FREQUENCIES) if is_told else self
+
+
+class Family(NamedTuple):
+    """Learners whose name takes an argument, such as `window:W`. The app shows those `offered`."""
+
+    name: str
+    spec: Callable[[str, str], LearnerSpec]
+    offered: tuple[int, ...]

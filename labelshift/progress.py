@@ -1,0 +1,35 @@
+"""How all long work reports: it is a generator that yields a `Progress` after each small step."""
+
+from collections.abc import Callable, Iterator
+from typing import Generic, NamedTuple, TypeAlias, TypeVar
+
+_Result = TypeVar("_Result")
+
+
+class Progress(NamedTuple, Generic[_Result]):
+    """The share of the work done and, if there is a new result, a function that builds it.
+
+    Results are built on demand because most are never looked at. The last step has a share of 1
+    and gives the final result.
+    """
+
+    share: float
+    result: Callable[[], _Result] | None = None
+
+
+Work: TypeAlias = Iterator[Progress[_Result]]
+
+
+def finish(work: Work[_Result], report: Callable[[float], None] | None = None) -> _Result:
+    """Do all the work and return its result. `report` is told the share done after each step.
+
+    >>> finish(iter([Progress(0.5), Progress(1.0, lambda: "done")]), print)
+    0.5
+    1.0
+    'done'
+    """
+    for step in work:
+        if report is not None:
+            report(step.share)
+    assert step.result is not None
+    return step.result()
