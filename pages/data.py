@@ -8,18 +8,23 @@ from labelshift.core.calibration import fit_calibration, reliability
 from labelshift.core.estimator import condition_number, estimate_range, most_confused_pair
 from labelshift.errors import InputError
 from labelshift.plots.model import (
-    LEAST_ROWS_A_BIN,
+    LEAST_ROWS_PER_BIN,
     confusion_figure,
     counts_figure,
     reliability_figure,
 )
-from labelshift.ui import state
-from labelshift.ui.charts import show_chart
-from labelshift.ui.pickers import bundle_title
-from labelshift.ui.provenance import show_provenance
-from labelshift.ui.text import literal, show_error
+from labelshift.ui.common.charts import show_chart
+from labelshift.ui.common.provenance import show_provenance
+from labelshift.ui.common.text import (
+    literal,
+    show_error,
+    show_formulas,
+)
+from labelshift.ui.common.titles import bundle_title
+from labelshift.ui.session import current
+from labelshift.ui.shell.heading import show_heading
 
-deployment = state.deployment()
+deployment = current().deployment()
 bundle, classifier = deployment.bundle, deployment.classifier
 calibration, confusion, names = classifier.calibration, classifier.confusion, bundle.class_names
 condition = condition_number(confusion)
@@ -29,7 +34,7 @@ before, after = (
     for mapping in (raw, calibration)
 )
 
-st.title(literal(bundle_title(bundle.id)), anchor=False)
+show_heading(bundle_title(bundle.id))
 with st.container(horizontal=True, gap="medium"):
     st.metric("Test accuracy", f"{bundle.accuracy:.1%}", width="content")
     st.metric("Classes", bundle.n_classes, width="content")
@@ -61,13 +66,13 @@ with left.container(border=True, height="stretch"):
     except InputError as error:
         show_error(error)
     else:
-        with st.expander("Why its conditioning matters", type="compact"):
-            st.latex(r"\hat q = (C^\top)^{-1} e_j")
-            st.write(
-                "After a prediction of class $j$, this is an unbiased estimate of the class mix. "
-                "Inverting the confusion matrix $C$ magnifies noise: here no entry of an estimate "
-                f"is larger than {spread / 2:.2f}, so $c = {spread:.2f}$ in FTH's bound."
-            )
+        show_formulas(
+            r"\hat q = (C^\top)^{-1} e_j",
+            text="After a prediction of class $j$, this is an unbiased estimate of the class mix. "
+            "Inverting the confusion matrix $C$ magnifies noise: here no entry of an estimate "
+            f"is larger than {spread / 2:.2f}, so $c = {spread:.2f}$ in FTH's bound.",
+            title="Why its conditioning matters",
+        )
 
 with right.container(border=True, height="stretch"):
     st.subheader("Whether it knows when it is unsure", anchor=False)
@@ -84,8 +89,8 @@ with right.container(border=True, height="stretch"):
         diagrams = {"As trained": before, "Calibrated": after}
     show_chart(reliability_figure(diagrams), "The reliability diagram")
     st.caption(
-        "Test rows in ten bins; larger markers hold more. "
-        f"Bins under {LEAST_ROWS_A_BIN} rows are left out."
+        "Test rows in ten bins; larger markers hold more rows. "
+        f"Bins with fewer than {LEAST_ROWS_PER_BIN} rows are left out."
     )
     if calibration.method != "none":
         with st.expander("The calibration", type="compact"):

@@ -1,71 +1,67 @@
 """Gaptron's seven settings: their bounds, why they work, and how regret grows."""
 
-from typing import Any
-
 import streamlit as st
 
-from labelshift.lab.gaptron_run import GaptronResult, run_gaptron
-from labelshift.plots.lab_panels import gaptron_panels
-from labelshift.ui import gaptron_sections, lab_controls, player, presenting
-from labelshift.ui.jobs import steps_of
-from labelshift.ui.lesson_cards import show_lesson
-from labelshift.ui.pickers import bundle_title
-from labelshift.ui.sharing import own_job
-from labelshift.ui.text import literal
+from labelshift.lab.gaptron_run import run_gaptron
+from labelshift.ui.common.controls import slider
+from labelshift.ui.common.player import show_player
+from labelshift.ui.common.text import (
+    introduction,
+    paragraph,
+    show_notices,
+)
+from labelshift.ui.common.titles import bundle_title
+from labelshift.ui.jobs import job
+from labelshift.ui.lab import gaptron
+from labelshift.ui.lab.content import gaptron_content
+from labelshift.ui.lab.controls import show_gaptron_choice, show_gaptron_sidebar
+from labelshift.ui.session import current
+from labelshift.ui.settings.lab import GaptronSettings
+from labelshift.ui.settings.race import RaceSettings
+from labelshift.ui.settings.shared import Model
+from labelshift.ui.shell.heading import show_heading
 
+session = current()
+settings = session[GaptronSettings]
 with st.sidebar:
-    config = lab_controls.trial_controls()
-job = own_job("gaptron-job", config, lambda: steps_of(lambda: run_gaptron(config)))
+    show_gaptron_sidebar(settings)
+config = settings.config(None if settings.is_synthetic else session.inputs(Model))
+run = job(run_gaptron, config)
 
-
-def content(result: GaptronResult) -> dict[str, Any]:
-    """What the player draws."""
-    plane = {"plane": player.plane_content(result)} if result.config.stream == "plane" else {}
-    return player.panel_content(result.marks, gaptron_panels(result)) | plane
-
-
-with st.container(horizontal=True, vertical_alignment="center", key="heading"):
-    st.title("Gaptron", anchor=False, width="content")
-    stream = "A synthetic stream"
-    if config.source:
-        bundle, shift = config.source[0], config.source[1].shift
-        name = shift if isinstance(shift, str) else "drawn"
-        stream = f"{bundle_title(bundle.id)}, under the Race page's {name} shift"
-    feedback = "only right or wrong" if config.setting.bandit else "every label"
-    st.caption(f"{literal(stream)}; Gaptron is told {feedback}", width="stretch")
-    folded = presenting.show_switches()
-with st.container():
-    show_lesson("gaptron")
-st.container(key="introduction").markdown(
+stream = "A synthetic stream"
+if config.source:
+    bundle, race = config.source
+    shift = race.shift if isinstance(race.shift, str) else "drawn"
+    origin = "the" if session[RaceSettings].is_recorded else "the Race page's"
+    stream = f"{bundle_title(bundle.id)}, under {origin} {shift} shift"
+feedback = "only right or wrong" if config.setting.bandit else "every label"
+show_heading("Gaptron", f"{stream}; Gaptron is told {feedback}")
+introduction(
     "Gaptron learns a linear classifier, and guesses at random where it is unsure. Its **regret** "
     "is its mistakes minus the loss of a **comparator**, fixed weights chosen in hindsight. Van "
     "der Hoeven (2020) bounds it by an **allowance**, in seven settings.",
-    width=900,
 )
-lab_controls.setting_controls()
-player.show_player(job, content, fill_screen=folded)
+show_gaptron_choice(settings)
+show_player(run, gaptron_content)
 
-# The last finished outcome stays up meanwhile, so that the page does not jump under the slider.
-if job.finished or job.error or job.stopped:
-    st.session_state.result = job.result if job.finished else None
-result = st.session_state.get("outcome")
+# The last finished result stays up meanwhile, so that the page does not jump under the slider.
+if not run.running:
+    st.session_state.gaptron_result = run.result if run.finished else None
+result = st.session_state.get("gaptron_result")
 with st.container(key="notices"):
     if result:
-        st.subheader("What to notice", anchor=False)
-        st.markdown("\n".join(f"- {sentence}" for sentence in gaptron_sections.notices(result)))
-st.subheader("Why it works", anchor=False)
-st.markdown(
+        show_notices(gaptron.notices(result))
+paragraph(
     "A surrogate loss overstates a mistake. Gaptron guesses at random just where that slack "
     "can pay for its steps; what is left over is the **surrogate gap**. While no gap is above "
     "zero, the allowance bounds the regret. Raise the step until the gap crosses zero.",
-    width=900,
+    "Why it works",
 )
-with st.container(width=480):
-    lab_controls.step_slider()
+slider("Step size η", settings, "step_scale", "{:,g} \u00d7", width=480)
 with st.container(key="gaps-and-table"):
     if result:
-        gaptron_sections.show_gaps(result)
-        gaptron_sections.show_table(result)
-        gaptron_sections.show_scaling(result.config.row)
-if job.running:
+        gaptron.show_gaps(result)
+        gaptron.show_table(result)
+        gaptron.show_scaling(result.config.row)
+if run.running:
     st.html("<style>.st-key-notices, .st-key-gaps-and-table { opacity: 0.4; }</style>")

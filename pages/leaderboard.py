@@ -1,80 +1,79 @@
 """Learners by shifts, on any bundles."""
 
-from functools import partial
-
 import streamlit as st
 
-from labelshift import paths
-from labelshift.experiment.sweeps.text import idle_shifts, latex
+from labelshift.errors import InputError
+from labelshift.experiment.sweeps.latex import latex
+from labelshift.experiment.sweeps.text import idle_shifts
 from labelshift.tables.writing import defused
-from labelshift.ui import board, board_controls, state
-from labelshift.ui.comparison import choose_bundles
-from labelshift.ui.live import show_live
-from labelshift.ui.pickers import bundle_title
-from labelshift.ui.sharing import own_job
-from labelshift.ui.text import literal, show_error
+from labelshift.ui.common.charts import offer_file
+from labelshift.ui.common.live import show_live
+from labelshift.ui.common.navigation import go_to
+from labelshift.ui.common.text import (
+    literal,
+    paragraph,
+    show_error,
+)
+from labelshift.ui.common.titles import bundle_title
+from labelshift.ui.jobs import job
+from labelshift.ui.leaderboard import board
+from labelshift.ui.leaderboard.controls import show_controls
+from labelshift.ui.leaderboard.sweep import run_sweep
+from labelshift.ui.session import current
+from labelshift.ui.settings.race import LeaderboardSettings, RaceSettings
+from labelshift.ui.settings.shared import Compared, Model
+from labelshift.ui.shell.heading import show_heading
 
-bundles = choose_bundles("Each one adds a table.")
+settings = current()[LeaderboardSettings]
+bundles, calibration, _ = current().inputs(Model, Compared)
+shifts = list(settings.named_shifts(bundles))
 with st.sidebar:
-    shifts, settings = board_controls.choose_sweep(bundles)
+    show_controls(settings, bundles)
 
-st.title("Leaderboard", anchor=False)
+show_heading("Leaderboard")
 streams = f", ± its standard error over {settings.n_seeds} shared streams" * (settings.n_seeds > 1)
-remarks = idle_shifts(list(shifts), settings.n_rounds)
+remarks = idle_shifts(shifts, settings.n_rounds)
 remarks += " A recorded stream is replayed once, whole." * ("recorded" in shifts)
-st.markdown(
+paragraph(
     f"Percent error over {settings.n_rounds:,} rounds{streams}.{remarks} The stronger the colour, "
-    "the closer to the best learner that sees no labels. **Click a cell to watch that race.**",
-    width=900,
+    "the closer to the best learner that sees no labels. **Click a cell to watch that race.**"
 )
 if not shifts:
-    st.info("Choose at least one shift in the sidebar.")
-    st.stop()
-request = *bundles, *shifts.items(), settings
-job = own_job("sweep-job", request, partial(board.sweep_steps, bundles, shifts, settings))
+    raise InputError("No shift is chosen. Choose at least one in the sidebar.")
+sweep = job(run_sweep, bundles, calibration, settings)
 
 
 def show_table() -> None:
     """The cells so far."""
-    if job.error:
-        show_error(job.error)
+    if sweep.error:
+        show_error(sweep.error)
         return
-    table = job.result
+    table = sweep.result
     with st.container(key="board-status"):
-        if job.finished and table is not None:
+        if sweep.finished and table is not None:
             for bundle_id, part in table.groupby("bundle", sort=False):
-                st.markdown(
-                    f"On {literal(bundle_title(bundle_id))}, {board.verdict(part)}", width=900
-                )
+                paragraph(f"On {literal(bundle_title(bundle_id))}, {board.verdict(part)}")
         else:
-            st.progress(job.progress, f"Running: {job.progress:.0%}", width=320)
+            st.progress(sweep.progress, f"Running: {sweep.progress:.0%}", width=320)
     if table is not None and (clicked := board.show_board(table)) is not None:
         # The click may change the current bundle, and the table should still be here on return.
-        compared = [bundle.id for bundle in bundles] if len(bundles) > 1 else []
-        st.session_state.update(lesson=None, grid=compared)
-        state.visit().open(board.race_of(table, clicked, shifts, settings))
-        st.switch_page(paths.app_root() / "pages/race.py")
+        compared = Compared(tuple(bundle.id for bundle in bundles) if len(bundles) > 1 else ())
+        model = Model(table["bundle"][clicked], calibration)
+        go_to(RaceSettings, model, compared, board.race_of(table, clicked, settings))
 
 
-show_live([job], show_table, 0.7)
+show_live([sweep], show_table, 0.7)
 with st.container(horizontal=True):
-    for label, name, make in (
-        ("Table (CSV)", "leaderboard.csv", lambda: defused(job.result).to_csv(index=False)),
-        ("Table (LaTeX)", "leaderboard.tex", lambda: latex(job.result, settings.calibration)),
+    for label, name, content in (
+        ("Table (CSV)", "leaderboard.csv", lambda: defused(sweep.result).to_csv(index=False)),
+        ("Table (LaTeX)", "leaderboard.tex", lambda: latex(sweep.result, calibration)),
     ):
-        st.download_button(
-            label,
-            make,
-            name,
-            icon=":material/download:",
-            on_click="ignore",
-            disabled=not job.finished,
-        )
+        offer_file(label, name, content, disabled=not sweep.finished)
 with st.expander("How to read it, and how to run a larger one", type="compact"):
     st.markdown(
         "All learners meet the same streams, so the gap between two of them is known better than "
         "either error. Hover over a cell for its gap to the best, with that gap's own standard "
         "error. Bold marks the best, and those that a paired t-test (5%) cannot tell from it. "
-        "Gaptron's error is that of its guesses, as played."
+        "Gaptron's error is that of its guesses, as played. **Share** gives this table's command, "
+        "which also takes more rounds and seeds than the page does."
     )
-    st.code(board_controls.command_line(bundles, shifts, settings), "bash", wrap_lines=True)

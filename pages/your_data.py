@@ -6,50 +6,47 @@ from labelshift.learners.roster import find_learner
 from labelshift.monitor.analysis import Options, analyse
 from labelshift.monitor.examples import EXAMPLES, example_readings
 from labelshift.plots.style import CALIBRATIONS
-from labelshift.tables.hints import PERIOD_UNITS
 from labelshift.tables.rows import Reading
-from labelshift.ui.experiment import LEARNERS
-from labelshift.ui.jobs import steps_of
-from labelshift.ui.live import show_live
-from labelshift.ui.log_view import show_analysis
-from labelshift.ui.own_model import show_adoption
-from labelshift.ui.sharing import own_job
-from labelshift.ui.text import literal, show_error
-from labelshift.ui.uploads import REMEDIES, show_reading, show_uploader
+from labelshift.ui.common.charts import offer_file
+from labelshift.ui.common.controls import choice, setting
+from labelshift.ui.common.live import show_live
+from labelshift.ui.common.text import (
+    literal,
+    show_error,
+)
+from labelshift.ui.jobs import job
+from labelshift.ui.session import current
+from labelshift.ui.settings.data import EXAMPLE_FILES, YourDataSettings
+from labelshift.ui.shell.heading import show_heading
+from labelshift.ui.your_data.adoption import show_adoption
+from labelshift.ui.your_data.analysis import show_analysis
+from labelshift.ui.your_data.uploads import REMEDIES, show_reading, show_uploader
 
+settings = current()[YourDataSettings]
 with st.sidebar:
-    learners = [name for name in LEARNERS if find_learner(name).is_label_free and name != "base"]
-    learner = st.selectbox(
+    setting(
+        st.selectbox,
         "Corrected by",
-        learners,
-        learners.index("regime"),
-        lambda name: find_learner(name).title,
+        settings,
+        "learner",
+        format_func=lambda name: find_learner(name).title,
         help="It corrects each row by what it has learned from the earlier ones.",
-        key="log-learner",
-        persist_state="session",
     )
-    calibration = st.selectbox(
-        "Calibration",
-        list(CALIBRATIONS),
-        2,
-        CALIBRATIONS.__getitem__,
-        key="log-calibration",
-        persist_state="session",
-    )
-    period = st.selectbox(
+    setting(st.selectbox, "Calibration", settings, "calibration", format_func=CALIBRATIONS.get)
+    setting(
+        st.selectbox,
         "Period",
-        ("automatic", *PERIOD_UNITS),
-        format_func=str.capitalize,
-        help="For a log with dates. Another is cut into blocks of rows.",
-        key="log-period",
-        persist_state="session",
+        settings,
+        "period",
+        format_func=lambda unit: unit.capitalize() or "Automatic",
+        help="This applies to a log with dates. A log without dates is split into blocks of rows.",
     )
     st.caption(
         "Your files stay in this tab's session. No other visitor sees them, and they are not saved."
     )
 
-st.title("Your data", anchor=False)
-left, right = st.columns(2)
+show_heading("Your data")
+left, right = st.container(key="uploads").columns(2)
 with left:
     first = show_uploader(
         "val",
@@ -94,40 +91,24 @@ if first.name or second.name:
         st.info("Add a log to see whether its class mix has moved, and to correct it.")
 else:
     with st.container(horizontal=True, vertical_alignment="center", key="example"):
-        title = st.pills(
-            "Example",
-            list(EXAMPLES),
-            default=next(iter(EXAMPLES)),
-            required=True,
-            label_visibility="collapsed",
-        )
+        choice(st.pills, "Example", settings, "example", list(EXAMPLES))
+        title = list(EXAMPLES)[settings.example]
         about, files = EXAMPLES[title]
         st.caption(f"An example, until you upload. {about}", width="stretch")
-        for index, name in enumerate(("validation.csv", "log.csv")):
-            st.download_button(
-                name,
-                files()[index],
-                name,
-                "text/csv",
-                icon=":material/download:",
-                on_click="ignore",
-                type="tertiary",
-            )
+        for name, content in zip(EXAMPLE_FILES, files(), strict=True):
+            offer_file(name, name, content, type="tertiary")
     validation, log = example_readings(title)
 
 if isinstance(validation, Reading) and isinstance(log, Reading):
     is_dated = log.times is not None and log.times.dtype.kind == "M"
-    wanted = (
-        validation,
-        log,
-        Options(learner, calibration, period if is_dated and period in PERIOD_UNITS else None),
-    )
-    job = own_job(
-        "log-job", wanted, lambda: steps_of(lambda: analyse(*wanted)), private=bool(first.name)
-    )
-    if job.error:
-        show_error(job.error)
-    elif job.finished and job.result:
-        show_analysis(job.result, job.id, about and f"An example. {about}")
+    period = settings.period if is_dated and settings.period else None
+    options = Options(settings.learner, settings.calibration, period)
+    analysis = job(analyse, validation, log, options, private=bool(first.name))
+    if analysis.error:
+        show_error(analysis.error.problem.worded(REMEDIES))
+    elif analysis.finished and analysis.result:
+        show_analysis(analysis.result, settings, about and f"An example. {about}")
     else:
-        show_live([job], lambda: st.progress(job.progress, "Estimating and correcting"), 0.3)
+        show_live(
+            [analysis], lambda: st.progress(analysis.progress, "Estimating and correcting"), 0.3
+        )

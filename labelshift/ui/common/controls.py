@@ -1,0 +1,130 @@
+"""Widgets that show a value which is kept elsewhere, and stay in step with it.
+
+When the value changes from elsewhere, a new widget takes the old one's place. Writing to the
+widget's session state would not do. The browser hears of that only once, and misses it if the run
+is cut short. And a request sent before it heard would look like the visitor changing it back.
+"""
+
+import zlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import streamlit as st
+
+from labelshift.learners.roster import find_learner, offered
+from labelshift.ui.session import current
+from labelshift.ui.settings.base import Settings
+
+
+@dataclass
+class _Shown:
+    """The widget that is on the page: its number, its first value, and the last one applied."""
+
+    revision: int
+    first: Any
+    value: Any
+
+
+def setting(
+    widget: Callable[..., Any], label: str, settings: Settings, name: str, **arguments: Any
+) -> None:
+    """Show one of Streamlit's widgets for a field of some settings, with the field's options."""
+    kind = type(settings)
+    arguments = {
+        "value": getattr(settings, name),
+        "apply": lambda new: current().change(kind, **{name: new}),
+        "options": kind.options(name),
+    } | arguments
+    control(widget, label, f"{kind.name}-{name}", **arguments)
+
+
+def control(
+    widget: Callable[..., Any],
+    label: str,
+    name: str,
+    value: Any,
+    apply: Callable[[Any], None],
+    options: Sequence[Any] = (),
+    **arguments: Any,
+) -> None:
+    """Show a widget with this value, and hand its changes to `apply`. Lists become tuples."""
+    if widget.__name__ in ("slider", "number_input"):
+        arguments |= {"min_value": options[0], "max_value": options[-1]}
+    elif widget.__name__ != "toggle":
+        # Streamlit tells options apart by their labels, so other labels need another widget.
+        labels = [*map(arguments.get("format_func", str), options)]
+        name, arguments["options"] = f"{name}-{zlib.crc32(repr(labels).encode())}", options
+    widgets: dict[str, _Shown] = st.session_state.setdefault("widgets", {})
+    shown = widgets.setdefault(name, _Shown(0, value, value))
+    is_new = f"{name}-{shown.revision}" not in st.session_state
+    if _unordered(shown.first if is_new else shown.value) != _unordered(value):
+        shown = widgets[name] = _Shown(shown.revision + 1, value, value)
+    elif is_new:
+        shown.value = value
+    key = f"{name}-{shown.revision}"
+
+    def on_change() -> None:
+        new = st.session_state[key]
+        if widgets[name] is shown and _unordered(new) != _unordered(shown.value):
+            apply(tuple(new) if isinstance(new, list) else new)
+            shown.value = new
+
+    if widget.__name__ == "selectbox":
+        arguments["index"] = options.index(shown.first)
+    elif widget.__name__ in ("multiselect", "pills", "segmented_control"):
+        arguments["default"] = shown.first
+    else:
+        arguments["value"] = shown.first
+    returned = widget(label, key=key, on_change=on_change, **arguments)
+    # A callback that another run interrupts is not called again, so its change is picked up here.
+    if _unordered(returned) != _unordered(shown.value):
+        on_change()
+        st.rerun()
+
+
+def choice(
+    widget: Callable[..., Any], label: str, settings: Settings, name: str, titles: Any
+) -> None:
+    """A row of buttons of which exactly one is chosen. `titles[option]` is each one's text."""
+    look = {"format_func": titles.__getitem__, "required": True, "label_visibility": "collapsed"}
+    setting(widget, label, settings, name, **look)
+
+
+def slider(label: str, settings: Settings, name: str, wording: str = "{:,}", **others: Any) -> None:
+    """A slider over a field's options, each written by this format."""
+    setting(st.select_slider, label, settings, name, format_func=wording.format, **others)
+
+
+def learner_pills(label: str, settings: Any, rare: bool = False) -> None:
+    """Pills for the usual or the rare learners. The other chosen learners stay as they are."""
+    specs = [find_learner(name) for name in offered(lambda spec: spec.is_rare == rare)]
+    titles = {spec.name: spec.title for spec in specs}
+
+    def choose(names: tuple[str, ...]) -> None:
+        if chosen := {*settings.learners} - {*titles} | {*names}:
+            current().change(type(settings), learners=offered(lambda spec: spec.name in chosen))
+        else:
+            st.toast("At least one learner must stay.")
+
+    # Of learners that differ only in a number, such as the windows, the help describes the first.
+    described = {spec.name if rare else spec.name.partition(":")[0]: spec for spec in specs[::-1]}
+    setting(
+        st.pills,
+        label,
+        settings,
+        "learners",
+        options=list(titles),
+        value=[name for name in titles if name in settings.learners],
+        apply=choose,
+        selection_mode="multi",
+        size="small",
+        format_func=titles.__getitem__,
+        help="\n".join(
+            f"- **{s.title}.** {s.description}" for s in specs if s in described.values()
+        ),
+    )
+
+
+def _unordered(value: Any) -> Any:
+    return set(value) if isinstance(value, list | tuple) else value

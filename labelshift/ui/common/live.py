@@ -1,0 +1,46 @@
+"""A part of a page that redraws itself until its jobs are over."""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import streamlit as st
+
+from labelshift.ui.jobs import Job, watch
+from labelshift.ui.jobs.turns import REDRAWS
+from labelshift.ui.session import current
+
+
+def show_live(jobs: Sequence[Job[Any]], draw: Callable[[], object], every: float = 0.6) -> None:
+    """Call `draw` now, and then at this interval in seconds while any job is running."""
+    was_running, settings = any(job.running for job in jobs), current().settings
+    is_redraw = False
+
+    @st.fragment(run_every=every if was_running else None)
+    def live() -> None:
+        nonlocal is_redraw
+        watch(jobs)
+        # Only a full run can start or end the timer, or put changed settings into the address.
+        if any(job.running for job in jobs) != was_running or current().settings != settings:
+            st.rerun()
+        is_blank = not any(job.progress for job in jobs)
+        draw()
+        # Waiting first would dim the page, and the next timer could drop this drawing unsent.
+        if is_redraw:
+            wait_for_redraw(jobs, is_blank)
+        is_redraw = True
+
+    live()
+
+
+def wait_for_redraw(jobs: Sequence[Job[Any]], is_blank: bool) -> None:
+    """On a crowded server, wait for this page's turn. First and final results do not wait."""
+
+    def is_urgent() -> bool:
+        has_begun = is_blank and any(job.progress for job in jobs)
+        return has_begun or not any(job.running for job in jobs)
+
+    if not is_urgent():
+        moment = REDRAWS.reserve(time.monotonic())
+        while not is_urgent() and (left := moment - time.monotonic()) > 0:
+            watch(jobs, min(left, 0.4))

@@ -1,0 +1,68 @@
+"""The live player: it shows a job's curves on a canvas while they are computed."""
+
+import base64
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from labelshift.arrays import Floats, Ints
+from labelshift.plots.panels import Panel
+from labelshift.ui.common import web
+from labelshift.ui.common.live import show_live
+from labelshift.ui.common.text import show_error
+from labelshift.ui.jobs import Job
+from labelshift.ui.session import current
+from labelshift.ui.settings.shared import View
+
+_Result = TypeVar("_Result")
+
+_POLL_SECONDS = 0.4
+
+
+def show_player(
+    job: Job[_Result], content: Callable[[_Result], dict[str, Any]], with_mix: bool = False
+) -> None:
+    """Show the curves so far, and look for more until the job is over."""
+
+    def draw() -> None:
+        if job.error:
+            show_error(job.error)
+            return
+        data = {"run": job.id, "progress": job.progress, "stopped": job.stopped}
+        race = content(job.result) if job.result else None
+        web.mount(
+            "player",
+            data=data
+            | {"race": race, "fillScreen": current()[View].is_folded, "withMix": with_mix},
+            on_stop_change=job.stop,
+            on_resume_change=job.resume,
+        )
+
+    show_live([job], draw, _POLL_SECONDS)
+
+
+def panel_content(marks: Ints, panels: Sequence[Panel]) -> dict[str, Any]:
+    """What the player needs to draw these panels."""
+    return {"marks": pack(marks), "panels": [_panel(panel) for panel in panels]}
+
+
+def _panel(panel: Panel) -> dict[str, Any]:
+    series = [
+        {
+            "label": line.label,
+            **line.pen._asdict(),
+            "values": pack(line.values),
+            "tinted": line.tinted,
+            "band": line.band and [pack(edge) for edge in line.band],
+        }
+        for line in panel.series
+    ]
+    texts = {"title": panel.title, "note": panel.note, "warning": panel.warning}
+    ranges = {"range": panel.y_range, "closeRange": panel.close_range}
+    return {"kind": panel.kind, "unit": panel.unit, **texts, **ranges, "series": series}
+
+
+def pack(values: Floats | Ints) -> str:
+    """Numbers as the player reads them: base64 of little-endian doubles."""
+    return base64.b64encode(np.asarray(values, dtype="<f8").tobytes()).decode()

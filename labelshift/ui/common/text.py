@@ -1,0 +1,51 @@
+"""Text on a page: users' own, errors, paragraphs and formulas."""
+
+import re
+from collections.abc import Iterable
+
+import streamlit as st
+
+from labelshift.errors import InputError
+
+
+def literal(text: object) -> str:
+    r"""Escape Markdown, so that the text shows as it was typed.
+
+    >>> print(literal("*a* costs $5"))
+    \*a\* costs \$5
+    """
+    # Emoji and icon codes are found after unescaping, so an invisible joiner has to break them.
+    joined = re.sub(r":(?=[\w+/-]+[:\[])", ":\u2060", " ".join(str(text).split()))
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", joined)
+
+
+def show_error(error: InputError | str) -> None:
+    """Say what went wrong and what to do."""
+    st.error(literal(error), icon=":material/error:")
+
+
+def paragraph(text: str, heading: str = "") -> None:
+    """Markdown at a width that is easy to read, perhaps under a heading."""
+    if heading:
+        st.subheader(heading, anchor=False)
+    st.markdown(text, width=900)
+
+
+def introduction(text: str) -> None:
+    """A page's first paragraph, which Present folds away."""
+    with st.container(key="introduction"):
+        paragraph(text)
+
+
+def show_notices(sentences: Iterable[str]) -> None:
+    """What to notice, as a list."""
+    st.subheader("What to notice", anchor=False)
+    st.markdown("\n".join(f"- {sentence}" for sentence in sentences))
+
+
+def show_formulas(*formulas: str, text: str, title: str = "") -> None:
+    """Formulas in LaTeX with their explanation, one click away."""
+    with st.expander(title or f"The formula{'s' * (len(formulas) > 1)}", type="compact"):
+        for formula in formulas:
+            st.latex(formula)
+        st.write(text)

@@ -1,0 +1,1 @@
+"""The Gaptron and Abstention pages."""

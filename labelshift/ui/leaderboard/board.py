@@ -1,0 +1,103 @@
+"""The leaderboard on a page: its heat map, its verdict, and the race behind a cell."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from labelshift.experiment.sweeps.leaderboard import leads
+from labelshift.experiment.sweeps.text import shift_title
+from labelshift.learners.roster import find_learner, offered
+from labelshift.ui.common import web
+from labelshift.ui.common.titles import bundle_title, distinct_labels
+from labelshift.ui.settings.race import DRAWN, LeaderboardSettings, RaceSettings
+
+
+def show_board(table: pd.DataFrame) -> int | None:
+    """Show the heat map. Returns the row of the table whose cell was just clicked."""
+    titles = distinct_labels({name: bundle_title(name) for name in table["bundle"]})
+    tables = [
+        {
+            "title": titles[bundle_id],
+            "shifts": [shift_title(shift) for shift in part["shift"].unique()],
+            "rows": [
+                {
+                    "label": find_learner(name).title,
+                    **find_learner(name).pen._asdict(),
+                    "cells": [_cell(row) for row in rows.itertuples()],
+                }
+                for name, rows in part.groupby("learner", sort=False)
+            ],
+        }
+        for bundle_id, part in table.assign(leads=leads(table)).groupby("bundle", sort=False)
+    ]
+    web.mount("board", data={"tables": tables}, on_open_change=_note_click)
+    clicked = st.session_state.pop("board-click", None)
+    return clicked - 1 if isinstance(clicked, int) and 0 < clicked <= len(table) else None
+
+
+def _note_click() -> None:
+    st.session_state["board-click"] = st.session_state.board.open
+
+
+def _cell(row: Any) -> dict[str, Any]:
+    cell = {"row": row.Index, "told": not find_learner(row.learner).is_label_free}
+    if np.isnan(row.behind):
+        return cell | {"hint": "Still running. Click to open this race."}
+    spread = "" if np.isnan(row.behind_se) else f" ± {100 * row.behind_se:.2f}"
+    gap = f"{100 * abs(row.behind):.2f}{spread} points {'behind' if row.behind > 0 else 'ahead of'}"
+    return cell | {
+        "error": f"{100 * row.error:.2f}",
+        "spread": None if np.isnan(row.error_se) else f"±{100 * row.error_se:.2f}",
+        "behind": 100 * row.behind,
+        "leads": bool(row.leads),
+        "hint": (
+            "The best without labels"
+            if row.behind == 0 and row.leads
+            else f"{gap} the best without labels"
+        )
+        + ". Click to open this race.",
+    }
+
+
+def race_of(table: pd.DataFrame, index: int, settings: LeaderboardSettings) -> RaceSettings:
+    """A cell's learner beside its column's leader and the references, on the same streams."""
+    row = table.loc[index]
+    column = table[(table["bundle"] == row["bundle"]) & (table["shift"] == row["shift"])]
+    shown = {row["learner"], *column["learner"][leads(column) & (column["behind"] == 0)]}
+    shown |= {"base", "oracle"} & {*settings.learners}
+    return RaceSettings(
+        shift=settings.drawing if settings.drawing and row["shift"] == DRAWN else row["shift"],
+        learners=offered(lambda spec: spec.name in shown),
+        n_rounds=settings.n_rounds,
+        n_seeds=settings.n_seeds,
+    )
+
+
+def verdict(table: pd.DataFrame) -> str:
+    """Who does best on one bundle, in Markdown."""
+    means = table.groupby("learner", sort=False)["error"].mean()
+    rivals = means[[find_learner(name).is_label_free for name in means.index]].sort_values()
+    if not len(rivals):
+        return "choose a learner that needs no labels to see who leads."
+    best, *others = (f"{find_learner(name).title} (**{e:.2%}**)" for name, e in rivals.items())
+    sentence = f"without labels, {best} errs least on average"
+    if others:
+        is_leading = leads(table)
+        leaders = table[is_leading].groupby("shift")["learner"].agg(set)
+        n_alone = sum(names == {rivals.index[0]} for names in leaders)
+        n_tied = sum(rivals.index[0] in names for names in leaders) - n_alone
+        sentence += f", ahead of {others[0]}. It leads under {n_alone} of {len(leaders)} shifts"
+        sentence += f", and ties under {n_tied}" * bool(n_tied)
+        own = table[(table["learner"] == rivals.index[0]) & ~is_leading]
+        if len(own):
+            worst = own.loc[own["behind"].idxmax()]
+            winner = table[is_leading & (table["shift"] == worst["shift"])]["error"].idxmin()
+            sentence += (
+                f". It trails {'most ' * (len(own) > 1)}under {shift_title(worst['shift'])}, "
+                f"{100 * worst['behind']:.2f} points behind "
+                f"{find_learner(table['learner'][winner]).title}"
+            )
+    oracle = f" The oracle errs on **{means['oracle']:.2%}**." if "oracle" in means else ""
+    return f"{sentence}.{oracle}"

@@ -1,0 +1,42 @@
+"""The leaderboard's own controls, for the sidebar."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from labelshift.data.bundle import Bundle
+from labelshift.experiment.sweeps.cells import PAPER_SHIFTS
+from labelshift.experiment.sweeps.text import shift_title
+from labelshift.ui.common.controls import learner_pills, setting, slider
+from labelshift.ui.session import current
+from labelshift.ui.settings.race import DRAWN, LeaderboardSettings
+
+
+def show_controls(settings: LeaderboardSettings, bundles: Sequence[Bundle]) -> None:
+    """Learners, shifts, rounds and seeds."""
+    session = current()
+    # The drawn column follows the Race's latest drawing. Without one, it keeps a link's.
+    drawing = session.history.drawn or settings.drawing
+    if settings.drawing != (wanted := drawing if DRAWN in settings.shifts else None):
+        session.change(LeaderboardSettings, drawing=wanted)
+        st.rerun()
+    usable = settings.changed(shifts=settings.options("shifts"), drawing=drawing)
+    learner_pills("Learners", settings)
+    setting(
+        st.multiselect,
+        "Shifts",
+        settings,
+        "shifts",
+        value=[*settings.named_shifts(bundles)],
+        options=[*usable.named_shifts(bundles)],
+        format_func=shift_title,
+        help="Once you have drawn a shift on the Race page, it is offered here too.",
+    )
+    st.button(
+        "The paper's seven shifts",
+        size="small",
+        disabled={*settings.shifts} == {*PAPER_SHIFTS},
+        on_click=lambda: session.change(LeaderboardSettings, shifts=PAPER_SHIFTS),
+    )
+    slider("Rounds", settings, "n_rounds", help="The paper's table has 100,000.")
+    setting(st.slider, "Seeds", settings, "n_seeds")

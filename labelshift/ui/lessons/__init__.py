@@ -1,0 +1,1 @@
+"""Ready experiments, with what to notice in each."""

@@ -1,0 +1,98 @@
+"""What to notice in a finished race, in plain words. Every number comes from the run."""
+
+from labelshift.experiment.races.results import LearnerResult, Results
+from labelshift.learners.spec import Feedback
+
+_TOLD = (Feedback.TRUE_MIX, Feedback.FREQUENCIES)
+
+
+def notices(results: Results) -> list[str]:
+    """A few sentences of Markdown."""
+    sentences = [_without_labels(results), _with_labels(results), _bounds(results)]
+    sentences += [_negative_regret(results), _references(results)]
+    return [sentence for sentence in sentences if sentence]
+
+
+def _error(result: LearnerResult) -> float:
+    return float(result.mean("error")[-1])
+
+
+def _names(learners: list[LearnerResult]) -> str:
+    *others, last = (result.spec.title for result in learners)
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def _without_labels(results: Results) -> str:
+    learners = [
+        result for result in results.learners if result.spec.feedback is Feedback.UNLABELLED
+    ]
+    base = next((result for result in results.learners if result.spec.name == "base"), None)
+    if not learners:
+        return f"Left alone, the classifier errs on **{_error(base):.2%}**." if base else ""
+    best = min(learners, key=_error)
+    start = "Of those that adapt without labels" if len(learners) > 1 else "Without any label"
+    verb = "does best and errs" if len(learners) > 1 else "errs"
+    sentence = f"{start}, {best.spec.title} {verb} on **{_error(best):.2%}**"
+    if base is None:
+        return f"{sentence} of the rows."
+    verdict = "" if _error(best) < _error(base) else " Here adapting does not pay."
+    return f"{sentence}, against **{_error(base):.2%}** for the classifier left alone.{verdict}"
+
+
+def _with_labels(results: Results) -> str:
+    result = next((result for result in results.learners if result.spec.is_supervised), None)
+    if result is None:
+        return ""
+    why_negative = (
+        " Its regret is negative because its comparator pays a surrogate loss, which is harsher "
+        "than counting mistakes."
+    ) * bool(result.mean("regret")[-1] < 0)
+    return (
+        f"{result.spec.title} is told {result.spec.feedback.value}. It errs on "
+        f"**{_error(result):.2%}** as played, since it sometimes guesses on purpose. Its top "
+        f"class is wrong on **{result.mean('top_class_error')[-1]:.2%}**.{why_negative}"
+    )
+
+
+def _negative_regret(results: Results) -> str:
+    ahead = [
+        f"{result.spec.title} (in {result.comparison.value.partition(',')[0]})"
+        for result in results.learners
+        if result.spec.feedback is Feedback.UNLABELLED and result.mean("regret")[-1] < -5e-5
+    ]
+    reason = "weights that move can beat every fixed choice."
+    return f"Regret is negative for {', '.join(ahead)}: {reason}" if ahead else ""
+
+
+def _references(results: Results) -> str:
+    learners = [result for result in results.learners if result.spec.feedback in _TOLD]
+    if not learners:
+        return ""
+    best = min(learners, key=_error)
+    sentence = f"Told {best.spec.feedback.value}, {best.spec.title} errs on **{_error(best):.2%}**."
+    if not results.scenario.replay and any(
+        result.spec.name == "oracle" and result.mean("regret")[-1] > 0.001 for result in learners
+    ):
+        sentence += (
+            " Even the oracle has regret: the best fixed weights also make up for this model's "
+            "faults, and are fitted to the very rows that are streamed."
+        )
+    return sentence
+
+
+def _bounds(results: Results) -> str:
+    learners = [result for result in results.learners if result.final("bound") is not None]
+    empty = [result for result in learners if result.says_nothing[-1]]
+    useful = [result for result in learners if not result.says_nothing[-1]]
+    over = [result for result in useful if result.mean("regret")[-1] > result.mean("bound")[-1]]
+    under = [result for result in useful if result.mean("regret")[-1] <= result.mean("bound")[-1]]
+    has_assumptions = any(not result.spec.is_supervised for result in useful)
+    is_inexact = has_assumptions and results.config.stream_from == "test"
+    parts = (
+        under and f"Regret ends under the bound for {_names(under)}.",
+        over and f"Regret ends **above** the bound for {_names(over)}; see when it holds, below.",
+        empty and f"For {_names(empty)} the bound is too large to say anything.",
+        has_assumptions and "OGD's and FTH's bounds rest on the assumptions checked below.",
+        is_inexact and "Strictly, they apply to streams of validation rows.",
+    )
+    return " ".join(part for part in parts if isinstance(part, str))

@@ -1,0 +1,1 @@
+"""What can be set on each page. Nothing here imports Streamlit."""

@@ -1,0 +1,155 @@
+"""How a page declares its settings.
+
+A settings class is a frozen dataclass whose fields say which values the controls offer. That one
+declaration gives the widgets their options, checks links, and names the flags of the page's
+command. Links hold these names and values, so either may be added but never taken away.
+"""
+
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from functools import partial
+from typing import Any, ClassVar, NamedTuple, Self
+
+from labelshift.data.bundle import Bundle
+from labelshift.errors import InputError
+from labelshift.experiment.races.config import MAX_SEED
+from labelshift.experiment.streams.trajectory import Trajectory
+
+ROUNDS = (*(step * 10**power for power in range(2, 6) for step in (1, 2, 5)), 1_000_000)
+SEEDS = range(MAX_SEED + 1)
+SEED_COUNTS = range(1, 11)
+TRAJECTORY_FILE = "trajectory.json"
+
+
+def read_by(read: Callable[[Any], Any], default: Any, **traits: Any) -> Any:
+    """A field whose value in a link is checked by `read`, which raises `ValueError` to refuse it.
+
+    With `display=True`, it changes what is shown but no result, so commands leave it out. With
+    `per_dataset=True`, it refers to classes, so it is reset when the dataset changes.
+    """
+    return field(default=default, metadata={"read": read, **traits})
+
+
+def one_of(options: Sequence[Any], default: Any, **traits: Any) -> Any:
+    """A field that holds one of the options."""
+    return read_by(partial(_option, options), default, options=options, **traits)
+
+
+def switch(default: bool = False, **traits: Any) -> Any:
+    """A field that is on or off."""
+    return one_of((False, True), default, **traits)
+
+
+def some_of(options: Sequence[Any], default: Any, most: int = 100, **traits: Any) -> Any:
+    """A field that holds up to `most` different options. A default of None lets the page choose."""
+
+    def read(values: Any) -> tuple[Any, ...] | None:
+        if values is None and default is None:
+            return None
+        if len(values) > most or len({*values}) < len(values):
+            raise ValueError(values)
+        return tuple(_option(options, value) for value in values)
+
+    return read_by(read, default, options=options, **traits)
+
+
+def class_list(most: int, **traits: Any) -> Any:
+    """A field that holds the indices of some of the dataset's classes."""
+    return some_of(range(1_000_000), None, most, per_dataset=True, **traits)
+
+
+def _option(options: Sequence[Any], value: Any) -> Any:
+    # A range would compare anything but an integer with each of its members in turn.
+    return options[options.index(operator.index(value) if isinstance(options, range) else value)]
+
+
+class Call(NamedTuple):
+    """A command that gives a page's numbers. Its arguments have their Python names."""
+
+    command: str
+    bundle_ids: Sequence[str]
+    arguments: Mapping[str, Any]
+    class_names: Sequence[str] = ()
+
+
+class Inputs(NamedTuple):
+    """What a page runs on: its bundles, their calibration, and the Race page's stream settings."""
+
+    bundles: tuple[Bundle, ...]
+    calibration: str
+    stream: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The base of every settings class.
+
+    Attributes
+    ----------
+    name
+        Its key in links and, for a page, the name of the page's script.
+    command, share_note
+        The page's command, if one gives its numbers, and what Share should add about it.
+    """
+
+    name: ClassVar[str]
+    command: ClassVar[str] = ""
+    share_note: ClassVar[str] = ""
+
+    @property
+    def is_synthetic(self) -> bool:
+        """Whether the page makes up its own data at present, and so uses no other settings."""
+        return False
+
+    def changed(self, **values: Any) -> Self:
+        """A copy with these values, in which the other fields have made way for them."""
+        return replace(self, **values).adjusted()
+
+    def adjusted(self) -> Self:
+        """Itself, or the nearest settings whose fields go together."""
+        return self
+
+    def calls(self, inputs: Inputs) -> list[Call]:
+        """The commands that give the page's numbers: by default, one per bundle."""
+        arguments = self.arguments() | {"calibration": inputs.calibration}
+        return [Call(self.command, [each.id], arguments) for each in inputs.bundles if self.command]
+
+    def arguments(self) -> dict[str, Any]:
+        """The values that decide the page's results."""
+        return {f.name: getattr(self, f.name) for f in fields(self) if "display" not in f.metadata}
+
+    def reset(self, trait: str) -> Self:
+        """A copy in which the fields that have this trait are at their defaults."""
+        return replace(self, **{f.name: f.default for f in fields(self) if trait in f.metadata})
+
+    def check_fits(self, bundle: Bundle) -> None:
+        """Refuse a drawing or classes that were meant for another dataset."""
+        for each in fields(self):
+            value = getattr(self, each.name)
+            if isinstance(value, Trajectory):
+                value.check_classes(bundle.n_classes)
+            elif value and "per_dataset" in each.metadata and max(value) >= bundle.n_classes:
+                raise InputError(f"It names class {max(value)}, which {bundle.id} does not have.")
+
+    @classmethod
+    def options(cls, name: str) -> Sequence[Any]:
+        """The values that a field's control offers."""
+        return cls.__dataclass_fields__[name].metadata.get("options", ())
+
+    @classmethod
+    def read(cls, document: Mapping[str, Any]) -> Self:
+        """Settings from a link, if the controls could have made them."""
+        readers, values = {f.name: f.metadata["read"] for f in fields(cls)}, {}
+        for name, value in document.items():
+            try:
+                values[name] = readers[name](value)
+            except InputError:
+                raise
+            except (KeyError, TypeError, ValueError) as error:
+                raise InputError(
+                    f"It sets {name:.40} to {value!r:.60}, which the controls do not offer."
+                ) from error
+        if (settings := cls(**values)) != settings.adjusted():
+            raise InputError("It combines settings that the controls do not offer together.")
+        return settings

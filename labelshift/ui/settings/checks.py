@@ -1,0 +1,85 @@
+"""The settings of the four assumption checks."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from labelshift.checks.common import LOSSES, Sampling
+from labelshift.experiment.races.config import POOLS
+from labelshift.ui.settings.base import SEEDS, Call, Inputs, Settings, one_of, some_of, switch
+
+_SAMPLES = (100, 200, 500, 1_000, 2_000, 5_000)
+
+
+@dataclass(frozen=True)
+class DrawSettings(Settings):
+    """The settings of a check that makes random draws, and shows one of them closely.
+
+    That one is number `draw` of the histogram at position `case`. A draw of -1 means the median
+    one. With `ranked`, it is listed among the largest draws, and otherwise among those of its bar.
+    """
+
+    n_samples: int = one_of(_SAMPLES, 1_000)
+    concentration: float = one_of((0.1, 0.3, 1.0, 3.0, 10.0), 1.0)
+    seed: int = one_of(SEEDS, 0)
+    case: int = one_of(range(1_000), 0, display=True, picked=True)
+    draw: int = one_of(range(-1, 1_000_000), -1, display=True, picked=True)
+    ranked: bool = switch(display=True, picked=True)
+
+    @property
+    def sampling(self) -> Sampling:
+        """How the draws are made."""
+        return Sampling(self.n_samples, self.seed, self.concentration)
+
+    def changed(self, **values: Any) -> Self:
+        """A change to the results also forgets the picked draw."""
+        new = super().changed(**values)
+        return new if new.arguments() == self.arguments() else new.reset("picked")
+
+
+@dataclass(frozen=True)
+class ConvexitySettings(DrawSettings):
+    name, command = "convexity", "check convexity --noise"
+
+    n_samples: int = one_of((*_SAMPLES[2:], 10_000, 20_000), 10_000)
+    loss: str = one_of(LOSSES, "zero-one")
+    log_counts: bool = switch(True, display=True)
+
+
+@dataclass(frozen=True)
+class SymmetrySettings(DrawSettings):
+    """`temperature` is that of the uncalibrated model, and `corners` those of the triangle."""
+
+    name, command = "symmetry", "check symmetry"
+
+    search: str = one_of(("thorough", "descent"), "thorough")
+    temperature: float = one_of((0.1, 0.2, 1 / 3, 0.5, 1.0, 2.0, 3.0, 5.0, 10.0), 1.0)
+    corners: tuple[int, ...] | None = some_of(range(1_000_000), None, 3, display=True)
+
+    def variants(self, calibration: str) -> list[tuple[str, float]]:
+        """The calibration and the temperature of the left histogram, and of the right one."""
+        fitted = "temperature" if calibration == "none" else calibration
+        return [(fitted, 1.0), ("none", self.temperature)]
+
+    def calls(self, inputs: Inputs) -> list[Call]:
+        return [
+            call._replace(arguments={**call.arguments, "calibration": method, "temperature": value})
+            for call in super().calls(inputs)
+            for method, value in self.variants(inputs.calibration)
+        ]
+
+
+@dataclass(frozen=True)
+class LipschitzSettings(DrawSettings):
+    name, command = "lipschitz", "check lipschitz"
+
+    assumption: int = one_of((7, 3, 5), 7)
+
+
+@dataclass(frozen=True)
+class EstimatorSettings(Settings):
+    name, command = "estimator", "check estimator"
+
+    n_rounds: int = one_of((1_000, 10_000, 100_000, 1_000_000), 100_000)
+    stream_from: str = one_of(POOLS, "validation")
+    seed: int = one_of(SEEDS, 0)
+    blur: float = one_of((0.0, 0.25, 0.5, 0.75, 0.9, 0.95, 0.99), 0.0)

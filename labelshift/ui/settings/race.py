@@ -1,0 +1,132 @@
+"""The settings of the Race and of the Leaderboard."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from labelshift.data.bundle import Bundle
+from labelshift.errors import InputError
+from labelshift.experiment.races.config import POOLS, RaceConfig
+from labelshift.experiment.streams.shifts import RECORDED
+from labelshift.experiment.streams.trajectory import Trajectory, parse_trajectory
+from labelshift.experiment.sweeps import cells
+from labelshift.learners.roster import offered
+from labelshift.ui.settings import base
+from labelshift.ui.settings.base import Call, Inputs, Settings, one_of, read_by, some_of
+
+PERIODS = (10, 20, 50, *(n_rounds for n_rounds in base.ROUNDS if n_rounds <= 100_000))
+BASES = (2, 3, 5, 10)
+SHIFTS = (
+    *("constant", "monotone", "sine", "bernoulli", RECORDED),
+    *(f"periodic:{period}" for period in PERIODS),
+    *(f"exponential:{number}" for number in BASES),
+)
+DRAWN = "drawn"
+
+_STEP_SCALES = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0)
+_MAX_ROWS = 10_000_000
+_MAX_KEYFRAMES = 2_000
+
+
+def check_keyframes(trajectory: Trajectory) -> Trajectory:
+    """Return the trajectory, unless it is too detailed for the editor."""
+    if len(trajectory.times) > _MAX_KEYFRAMES:
+        raise InputError(
+            f"The trajectory has {len(trajectory.times):,} keyframes, and the app takes up to "
+            f"{_MAX_KEYFRAMES:,}. Use fewer, or run it with labelshift race."
+        )
+    return trajectory
+
+
+def _drawing(value: Any) -> Trajectory | None:
+    return None if value is None else check_keyframes(parse_trajectory(value))
+
+
+def _shift(value: Any) -> str | Trajectory | None:
+    return _drawing(value) if isinstance(value, dict) else SHIFTS[SHIFTS.index(value)]
+
+
+@dataclass(frozen=True)
+class RaceSettings(Settings):
+    """The fields are those of `RaceConfig`."""
+
+    name = "race"
+
+    shift: str | Trajectory = read_by(_shift, RaceConfig.shift)
+    learners: tuple[str, ...] = some_of(offered(), ("base", *RaceConfig.learners))
+    n_rounds: int = one_of(base.ROUNDS, RaceConfig.n_rounds)
+    seed: int = one_of(base.SEEDS, 0)
+    n_seeds: int = one_of(base.SEED_COUNTS, 1)
+    batch_size: int = one_of((1, 2, 5, 10, 20, 50, 100), 1)
+    classes: tuple[int, ...] | None = base.class_list(2)
+    stream_from: str = one_of(POOLS, "test")
+    ogd_step_scale: float = one_of(_STEP_SCALES, 1.0)
+    gaptron_step_scale: float = one_of(_STEP_SCALES, 1.0)
+
+    @property
+    def is_recorded(self) -> bool:
+        """Whether the stream is the test rows in the order in which they came."""
+        return self.shift == RECORDED
+
+    def batch_sizes(self) -> list[int]:
+        """The batch sizes that keep the stream within the app's limit."""
+        return [size for size in self.options("batch_size") if size * self.n_rounds <= _MAX_ROWS]
+
+    def adjusted(self) -> Self:
+        return replace(
+            self,
+            learners=self.learners or RaceSettings.learners,
+            batch_size=min(self.batch_size, self.batch_sizes()[-1]),
+            classes=self.classes if len(self.classes or ()) == 2 else None,
+            stream_from="test" if self.is_recorded else self.stream_from,
+        )
+
+    def config(self, bundle: Bundle, calibration: str) -> RaceConfig:
+        """What runs. A recorded stream is replayed whole, whatever `n_rounds` is."""
+        config = RaceConfig(**self.arguments(), calibration=calibration)
+        return config.replayed_whole(bundle)
+
+    def stream(self) -> dict[str, Any]:
+        """The settings that the Gaptron lab borrows. It cannot replay a recorded stream."""
+        shared = {name: getattr(self, name) for name in ("classes", "stream_from", "seed")}
+        return {"shift": RaceConfig.shift if self.is_recorded else self.shift, **shared}
+
+    def calls(self, inputs: Inputs) -> list[Call]:
+        arguments = self.arguments() | {"calibration": inputs.calibration}
+        always = ("shift", "learners", "seed", *(() if self.is_recorded else ("n_rounds",)))
+        arguments = {
+            name: value
+            for name, value in arguments.items()
+            if name in always or (name != "n_rounds" and value != getattr(RaceConfig, name))
+        }
+        (bundle,) = inputs.bundles
+        return [Call("race", [bundle.id], arguments, bundle.class_names)]
+
+
+@dataclass(frozen=True)
+class LeaderboardSettings(Settings):
+    """The shift `DRAWN` stands for `drawing`."""
+
+    name = "leaderboard"
+
+    shifts: tuple[str, ...] = some_of((*SHIFTS, DRAWN), cells.PAPER_SHIFTS)
+    learners: tuple[str, ...] = some_of(offered(lambda spec: not spec.is_rare), cells.LEARNERS)
+    n_rounds: int = one_of([n_rounds for n_rounds in base.ROUNDS if n_rounds <= 100_000], 20_000)
+    n_seeds: int = one_of(base.SEED_COUNTS, 3)
+    drawing: Trajectory | None = read_by(_drawing, None, per_dataset=True, display=True)
+
+    def adjusted(self) -> Self:
+        return replace(self, learners=self.learners or cells.LEARNERS)
+
+    def named_shifts(self, bundles: Sequence[Bundle]) -> dict[str, str | Trajectory]:
+        """The chosen shifts by name. The drawing counts only if all bundles have its classes."""
+        usable: dict[str, str | Trajectory] = {name: name for name in SHIFTS}
+        if self.drawing and len({bundle.class_names for bundle in bundles}) == 1:
+            usable[DRAWN] = self.drawing
+        return {name: usable[name] for name in self.shifts if name in usable}
+
+    def calls(self, inputs: Inputs) -> list[Call]:
+        shifts = tuple(self.named_shifts(inputs.bundles).values())
+        others = {"shifts": shifts, "calibration": inputs.calibration, "n_jobs": -1}
+        ids = [bundle.id for bundle in inputs.bundles]
+        return [Call("sweep", ids, self.arguments() | others)] if shifts else []

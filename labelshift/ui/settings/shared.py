@@ -1,0 +1,62 @@
+"""The settings that several pages share."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from labelshift.core.calibration import METHODS
+from labelshift.data.catalog import DEFAULT_BUNDLE, bundle_paths
+from labelshift.data.published import PUBLISHED
+from labelshift.errors import InputError
+from labelshift.ui.settings.base import Settings, one_of, read_by, switch
+
+UPLOAD_PREFIX = "upload:"
+
+
+def is_upload(bundle_id: str) -> bool:
+    """Whether the bundle is one visitor's own. Its id is a hash, and tells nothing of its rows."""
+    return bundle_id.startswith(UPLOAD_PREFIX)
+
+
+def _bundle_id(value: Any) -> str:
+    """A link may name a bundle of the catalog, but never a file."""
+    if value not in {*bundle_paths(), *PUBLISHED} and not is_upload(value):
+        raise InputError(
+            f"It needs the bundle {value!r:.80}, which this server does not have. "
+            "Open it on the server where it was made."
+        )
+    return value
+
+
+@dataclass(frozen=True)
+class Model(Settings):
+    """The sidebar's dataset, model and calibration."""
+
+    name = "model"
+
+    bundle: str = read_by(_bundle_id, DEFAULT_BUNDLE)
+    calibration: str = one_of(METHODS, "temperature")
+
+
+@dataclass(frozen=True)
+class Compared(Settings):
+    """The bundles that the checks and the leaderboard show beside the chosen one."""
+
+    name = "compared"
+
+    bundles: tuple[str, ...] = read_by(lambda ids: tuple(map(_bundle_id, dict.fromkeys(ids))), ())
+
+
+@dataclass(frozen=True)
+class View(Settings):
+    """The open lesson, if any, and the projector's view."""
+
+    name = "view"
+
+    lesson: str = read_by(str, "")
+    present: bool = switch(display=True)
+    controls: bool = switch(display=True)
+
+    @property
+    def is_folded(self) -> bool:
+        """Whether the controls are folded away, so that the charts can fill the screen."""
+        return self.present and not self.controls

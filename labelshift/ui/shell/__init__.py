@@ -1,0 +1,1 @@
+"""What surrounds every page: navigation, the address, the heading, Share and Present."""

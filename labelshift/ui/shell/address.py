@@ -1,0 +1,109 @@
+"""The browser's address. A new session opens the settings in it, and then it follows the session.
+
+The address is all that outlasts a reload or a lost connection, so it holds every setting that
+differs from its default, on any page.
+"""
+
+import streamlit as st
+
+from labelshift.errors import InputError
+from labelshift.experiment.streams.trajectory import Trajectory
+from labelshift.ui.common.text import show_error
+from labelshift.ui.session import current
+from labelshift.ui.session.session import Session
+from labelshift.ui.settings.base import Settings
+from labelshift.ui.settings.shared import Model
+from labelshift.ui.shell import links
+from labelshift.ui.shell.pages import Page
+
+# Streamlit adds a history entry whenever the query changes, which would trap the Back button.
+_KEEP_HISTORY_SHORT = """<script>
+history.pushState = (state, title, url) =>
+  new URL(url, location).pathname === location.pathname
+    ? history.replaceState(state, title, url)
+    : History.prototype.pushState.call(history, state, title, url);
+</script>"""
+
+
+def follow(page: Page) -> None:
+    """Open what the address asks for, if the visitor has just arrived, and keep it up to date."""
+    session, previous, problem = current(), st.session_state.get("page"), ""
+    try:
+        if previous is None and (linked := st.query_params.get(links.PARAMETER)):
+            session.open(*links.decode(linked))
+        _check_fit(session)
+        if previous != page:
+            _open_named(session[page.settings])
+    except InputError as error:
+        problem = f"This link could not be opened. {error} You see the defaults instead."
+    token, is_whole = _token(page, session)
+    if previous is None or problem:
+        st.session_state.opened = token, problem
+    st.session_state.page = page
+    # The address stays as it was typed, and a refusal stays up, until something changes.
+    opened, problem = st.session_state.get("opened", (None, ""))
+    if token != opened:
+        st.session_state.opened = opened, problem = None, ""
+    with st.container(key="address"):
+        _write(page, token if opened is None else None)
+    if problem:
+        show_error(problem)
+    if not is_whole:
+        st.warning("The drawn shift is too detailed for the address. Save its file to keep it.")
+
+
+def _open_named(settings: Settings) -> None:
+    """Open a page's settings that the address names in full, as in `/convexity?loss=surrogate`."""
+    for name in vars(settings).keys() & st.query_params.keys():
+        text = st.query_params[name]
+        value = settings.read({name: int(text) if text.isdecimal() and len(text) < 19 else text})
+        current().change(type(settings), **{name: getattr(value, name)})
+
+
+def _check_fit(session: Session) -> None:
+    """A link's drawing and classes can be checked only once its bundle is here."""
+    try:
+        bundle = session.load(session[Model].bundle)
+    except InputError:
+        return
+    try:
+        for settings in session.settings.values():
+            settings.check_fits(bundle)
+    except InputError:
+        session.start_over()
+        raise
+
+
+def _token(page: Page, session: Session) -> tuple[str, bool]:
+    """The token, and whether it holds everything. It is empty while all is at its default."""
+    if not session.settings:
+        return "", True
+    values = [session[kind] for kind in {*session.settings, *page.used(session)}]
+    if len(token := links.encode(values)) <= links.MAX_TOKEN_LENGTH:
+        return token, True
+    short = [value for value in values if Trajectory not in map(type, vars(value).values())]
+    return links.encode(short), False
+
+
+def _write(page: Page, token: str | None) -> None:
+    """Write through a hidden widget that is bound to the address.
+
+    Streamlit's front end then has the same query as the browser, and keeps it on a page switch.
+    """
+    st.html(_KEEP_HISTORY_SHORT, unsafe_allow_javascript=True)
+    if token is not None:
+        st.session_state[links.PARAMETER] = token
+        for name in vars(page.settings()).keys() & st.query_params.keys():
+            del st.query_params[name]
+    shown = st.text_input("Address", key=links.PARAMETER, bind="query-params")
+    if token not in (None, shown):
+        st.rerun()  # The Back button has brought an older token, which Streamlit prefers.
+    _rerun_on_reconnect()
+
+
+@st.fragment(run_every=24 * 3_600)
+def _rerun_on_reconnect() -> None:
+    """While a timer is set, the front end reruns the page as soon as a lost connection is back.
+
+    If the server has dropped the session, that rebuilds it before the visitor's next click.
+    """

@@ -1,0 +1,30 @@
+"""The top of every page: its title, Present, Share and the open lesson."""
+
+import streamlit as st
+
+from labelshift.ui.common import dialogs, web
+from labelshift.ui.common.controls import setting
+from labelshift.ui.common.text import literal
+from labelshift.ui.lessons.cards import show_lesson
+from labelshift.ui.session import current
+from labelshift.ui.settings.shared import View
+from labelshift.ui.shell.share import show_share
+
+
+def show_heading(title: str, caption: str = "") -> None:
+    """Both texts are shown as they are typed, so they may hold users' names."""
+    view = current()[View]
+    with st.container(horizontal=True, vertical_alignment="center", key="heading"):
+        st.title(literal(title), anchor=False, width="content" if caption else "stretch")
+        if caption:
+            st.caption(literal(caption), width="stretch")
+        setting(st.toggle, "Present", view, "present")
+        if view.present:
+            setting(st.toggle, "Controls", view, "controls")
+            web.add_style("presentation.css")
+        if view.is_folded:
+            web.add_style("folded.css")
+        dialogs.button("Share", ":material/link:", show_share)
+    # The container holds its place, so that the editor and the player below are never rebuilt.
+    with st.container():
+        show_lesson(st.session_state.page.settings)

@@ -1,0 +1,51 @@
+"""The dialog that hands a page on: as a link, as Python and as a command."""
+
+from urllib.parse import urlsplit
+
+import streamlit as st
+
+from labelshift.ui.common import dialogs
+from labelshift.ui.common.charts import offer_trajectory
+from labelshift.ui.lessons.course import LESSONS
+from labelshift.ui.session import current
+from labelshift.ui.settings.shared import View, is_upload
+from labelshift.ui.shell import links, recipes
+
+
+@st.dialog("Share this page", width="medium", on_dismiss=dialogs.close)
+def show_share() -> None:
+    """Each of the three gives the same numbers."""
+    session, page, address = current(), st.session_state.page, st.context.url or ""
+    settings, used, lesson = session[page.settings], page.used(session), session[View].lesson
+    has_lesson = lesson in LESSONS and LESSONS[lesson].page is page.settings
+    token = links.encode([*(session[kind] for kind in used), View(lesson if has_lesson else "")])
+    st.markdown(
+        f"**Link.** It opens this page with all its settings{' and its lesson' * has_lesson}."
+    )
+    if any(map(is_upload, session.used_ids(used))):
+        st.warning(
+            "This page runs on your own upload, which no link carries. Whoever opens the link must "
+            "upload the same table. For the Python and the command, first run "
+            f"`labelshift import TABLE --out {recipes.UPLOAD_FILE}`."
+        )
+    if len(token) > links.MAX_TOKEN_LENGTH:
+        st.warning("The drawn shift is too detailed for a link. Share its file, below, instead.")
+    else:
+        st.code(f"{address}?{links.PARAMETER}={token}", language=None)
+        if urlsplit(address).hostname in ("localhost", "127.0.0.1", "::1"):
+            st.caption(
+                "This address works on your machine only. For a class, start the app with "
+                "`labelshift app --address 0.0.0.0` and open it by your machine's name."
+            )
+    if not (calls := settings.calls(session.inputs(*used))):
+        return
+    if code := recipes.python_code(calls[0]):
+        st.markdown("**Python**")
+        st.code(code, language="python")
+    st.markdown("**Commands**, one per result" if len(calls) > 1 else "**Command**")
+    st.code("\n".join(map(recipes.command_line, calls)), language="bash", wrap_lines=True)
+    if settings.share_note:
+        st.caption(settings.share_note)
+    if drawing := recipes.drawing_of(calls[0]):
+        st.caption("The drawn shift is read from this file.")
+        offer_trajectory(drawing)

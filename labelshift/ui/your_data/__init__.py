@@ -1,0 +1,1 @@
+"""The page for a visitor's own tables."""
