@@ -20,14 +20,17 @@ import psutil
 from benchmarks.browser import server_process
 from benchmarks.visitor import Visitor, visit
 from labelshift.data.catalog import load_bundle
-from labelshift.experiment.races.race import Race
+from labelshift.experiment.races.race import run_race
 from labelshift.experiment.streams.trajectory import parse_trajectory
-from labelshift.ui import links
-from labelshift.ui.experiment import LEARNERS, MAX_SEEDS, ROUNDS, Experiment
-from labelshift.ui.lessons import LESSONS
+from labelshift.learners.roster import offered
+from labelshift.progress import finish
+from labelshift.ui.lessons.course import LESSONS
+from labelshift.ui.settings.race import RaceSettings
+from labelshift.ui.settings.shared import Model
+from labelshift.ui.shell import links
 
 _ARRIVAL_SECONDS, _READING_SECONDS = 10, (4, 12)
-_DRAWN_ON = [lesson for lesson in LESSONS.values() if isinstance(lesson.experiment, Experiment)][:3]
+_DRAWN_ON = [lesson for lesson in LESSONS.values() if lesson.page is RaceSettings][:3]
 _waits: dict[str, list[float]] = defaultdict(list)
 
 
@@ -47,11 +50,13 @@ def _open_start(visitor: Visitor) -> None:
     _waits["the Start page"].append(time.perf_counter() - began)
 
 
-def student(address: str, number: int) -> tuple[Experiment, dict[str, float]]:
+def student(address: str, number: int) -> tuple[Model, RaceSettings, dict[str, float]]:
     """Returns the race that they drew, and the errors that they were shown for it."""
     rng, lesson = np.random.default_rng(number), _DRAWN_ON[number % len(_DRAWN_ON)]
-    assert isinstance(lesson.experiment, Experiment)
-    n_classes = load_bundle(lesson.experiment.bundle_id).n_classes
+    model, race = lesson.settings
+    assert isinstance(model, Model)
+    assert isinstance(race, RaceSettings)
+    n_classes = load_bundle(model.bundle).n_classes
     curve: dict[str, Any] = {
         "times": [0, 0.5, 1],
         "priors": rng.dirichlet(np.ones(n_classes), 3).tolist(),
@@ -70,23 +75,21 @@ def student(address: str, number: int) -> tuple[Experiment, dict[str, float]]:
         shown = visitor.errors()
         read()
         _timed_race(visitor, "a lesson", partial(visitor.click, "Next lesson"))
-    return lesson.experiment.changed(shift=parse_trajectory(curve)), shown
+    return model, race.changed(shift=parse_trajectory(curve)), shown
 
 
 def glutton(address: str, is_over: threading.Event) -> None:
     """Watches a race of hours until the class is over, and then closes the tab."""
-    huge = Experiment().changed(
-        learners=LEARNERS, n_rounds=ROUNDS[-1], n_seeds=MAX_SEEDS, batch_size=10
-    )
+    huge = RaceSettings(learners=offered(), n_rounds=1_000_000, n_seeds=10, batch_size=10)
     with visit(address) as visitor:
-        visitor.open("race", f"{links.PARAMETER}={links.encode(huge)}")
+        visitor.open("race", f"{links.PARAMETER}={links.encode([huge])}")
         visitor.wait_to_see(is_over.is_set)
 
 
-def _is_their_own(experiment: Experiment, shown: dict[str, float]) -> bool:
-    race = Race(load_bundle(experiment.bundle_id), experiment.settings)
-    list(race.run())
-    return shown == {result.spec.title: result.final("error") for result in race.results().learners}
+def _is_their_own(model: Model, race: RaceSettings, shown: dict[str, float]) -> bool:
+    bundle = load_bundle(model.bundle)
+    results = finish(run_race(bundle, race.config(bundle, model.calibration)))
+    return shown == {result.spec.title: result.final("error") for result in results.learners}
 
 
 def main(n_visitors: int = 30) -> int:

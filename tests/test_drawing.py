@@ -4,13 +4,14 @@ import pytest
 from numpy.testing import assert_allclose
 
 import labelshift as ls
-from labelshift.experiment.races.config import RaceConfig
 from labelshift.experiment.streams.shifts import named_schedule
 from labelshift.experiment.streams.trajectory import parse_trajectory
-from labelshift.ui.drawing import History, as_trajectory
-from labelshift.ui.experiment import SHIFTS, check_keyframes
-from labelshift.ui.keyframes import as_table, from_table
-from labelshift.ui.visit import Visit
+from labelshift.ui.race.drawing import as_trajectory
+from labelshift.ui.race.edits import Inbox
+from labelshift.ui.race.keyframes import as_table, from_table
+from labelshift.ui.session.history import History
+from labelshift.ui.session.session import Session
+from labelshift.ui.settings.race import SHIFTS, RaceSettings, check_keyframes
 
 BEFORE = parse_trajectory({"times": [0, 1], "priors": [[0.4, 0.2, 0.4], [0, 1, 0]], "repeat": 2})
 
@@ -21,7 +22,7 @@ def test_every_preset_becomes_keyframes_with_its_own_priors(n_rounds):
         np.append(np.arange(100), np.random.default_rng(0).integers(n_rounds, size=20_000))
     )
     for shift in sorted(set(SHIFTS) - {"recorded"}):
-        trajectory = as_trajectory(RaceConfig(shift=shift, n_rounds=n_rounds, seed=3), 4, (1, 2))
+        trajectory = as_trajectory(RaceSettings(shift=shift, n_rounds=n_rounds, seed=3), 4, (1, 2))
         check_keyframes(trajectory)
         found = trajectory.schedule(n_rounds)(rounds)
         expected = named_schedule(shift, 4, (1, 2), n_rounds, 3)(rounds)
@@ -61,16 +62,17 @@ def test_the_table_refuses_what_is_no_distribution():
 
 
 def test_edits_that_arrive_again_or_too_late_are_made_once_or_not_at_all():
-    visit = Visit()
-    visit.choose_bundle("gaussian-mixture/exact")
-    draw = {"number": 1, "dataset": visit.dataset, "action": "draw", "curve": BEFORE.document()}
-    undo = {"number": 2, "dataset": visit.dataset, "action": "undo"}
+    session = Session()
+    inbox = Inbox(session)
+    session.choose_bundle("gaussian-mixture/exact")
+    draw = {"number": 1, "dataset": inbox.dataset, "action": "draw", "curve": BEFORE.document()}
+    undo = {"number": 2, "dataset": inbox.dataset, "action": "undo"}
     for outbox in ([draw], [draw], [draw, undo], [draw, undo]):
-        visit.apply_edits(outbox)
-    assert (visit.experiment.settings.shift, list(visit.history.future)) == (
+        inbox.receive(outbox)
+    assert (session[RaceSettings].shift, list(session.history.future)) == (
         "periodic:1000",
         [BEFORE],
     )
-    visit.choose_bundle("letter/logistic")
-    visit.apply_edits([draw | {"number": 3}])
-    assert (visit.acknowledged, visit.experiment.settings.shift) == (3, "periodic:1000")
+    session.choose_bundle("letter/logistic")
+    inbox.receive([draw | {"number": 3}])
+    assert (inbox.acknowledged, session[RaceSettings].shift) == (3, "periodic:1000")

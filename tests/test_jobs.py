@@ -2,13 +2,16 @@ import gc
 import threading
 import time
 import weakref
-from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
+from cachetools import LRUCache
 
 from labelshift.experiment.races.config import RaceConfig
-from labelshift.ui import jobs, live, sharing, turns
-from labelshift.ui.player import race_steps
+from labelshift.experiment.races.race import run_race
+from labelshift.progress import Progress
+from labelshift.ui.common import live
+from labelshift.ui.jobs import running, sharing, turns
 from tests import samples
 
 BUNDLE = samples.bundle()
@@ -23,29 +26,29 @@ def settle():
 
 def test_an_unwatched_job_pauses_and_later_ends_with_the_same_numbers(monkeypatch):
     whole, interrupted = (
-        jobs.Job(race_steps(BUNDLE, SETTINGS)),
-        jobs.Job(race_steps(BUNDLE, SETTINGS)),
+        running.Task(run_race, BUNDLE, SETTINGS),
+        running.Task(run_race, BUNDLE, SETTINGS),
     )
     while whole.running:
         whole.watch(1)
     with monkeypatch.context() as patch:
-        patch.setattr(jobs, "_UNWATCHED_SECONDS", 0)
-        patch.setattr(jobs, "_TURN_SECONDS", 0)
+        patch.setattr(running, "_UNWATCHED_SECONDS", 0)
+        patch.setattr(running, "_TURN_SECONDS", 0)
         interrupted.watch()
         settle()
     assert 0 < interrupted.progress < 0.1
     while interrupted.running:
         interrupted.watch(1)
-    assert interrupted.finished
+    assert sharing.Job(interrupted).finished
     for ours, theirs in zip(interrupted.result.learners, whole.result.learners, strict=True):
         assert (ours.curves["regret"] == theirs.curves["regret"]).all()
 
 
 def test_a_refused_race_ends_with_its_message():
-    job = jobs.Job(race_steps(BUNDLE, RaceConfig(classes=(0, 9))))
+    job = sharing.Job(running.Task(run_race, BUNDLE, RaceConfig(classes=(0, 9))))
     job.watch(60)
     assert (job.running, job.finished) == (False, False)
-    assert "no class 9" in job.error
+    assert "no class 9" in str(job.error)
 
 
 def finish(job):
@@ -55,25 +58,33 @@ def finish(job):
 
 
 def test_identical_requests_are_computed_once_and_few_are_kept(monkeypatch):
-    def ask(request):
-        def steps():
-            started.append(request)
-            yield 1.0, lambda: request
-
-        return finish(sharing.shared_job(("test", request), steps))
+    def work(request):
+        started.append(request)
+        yield Progress(1.0, lambda: request)
 
     started = []
-    monkeypatch.setattr(sharing, "_MOST_RESULTS_KEPT", 2)
+    monkeypatch.setattr(sharing, "_finished", LRUCache(2))
     for request in "abacab":
-        assert ask(request).result == request
+        assert finish(sharing.shared_task(work, request)).result == request
         settle()
         gc.collect()
     assert started == list("abcb")
 
 
+def test_a_failure_is_not_served_to_the_next_visitor():
+    def work():
+        yield Progress(1.0, outcomes.pop)
+
+    outcomes = []
+    failed = finish(sharing.shared_task(work))
+    assert "IndexError" in str(failed.error)
+    outcomes.append("done")
+    assert finish(sharing.shared_task(work)).result == "done"
+
+
 def test_one_visitors_stop_does_not_stop_anothers_race():
-    job = jobs.Job(race_steps(BUNDLE, SETTINGS))
-    first, second = sharing.Seat(job), sharing.Seat(job)
+    job = running.Task(run_race, BUNDLE, SETTINGS)
+    first, second = sharing.Job(job), sharing.Job(job)
     first.stop()
     assert finish(second).finished
     assert (first.finished, first.running, first.progress) == (False, False, 0)
@@ -83,12 +94,12 @@ def test_one_visitors_stop_does_not_stop_anothers_race():
 
 def test_an_abandoned_job_stops_and_is_forgotten():
     endless = RaceConfig(learners=("ogd",), n_rounds=1_000_000, n_seeds=1_000)
-    job = sharing.shared_job("abandoned", lambda: race_steps(BUNDLE, endless))
-    seat, remains = sharing.Seat(job), weakref.ref(job)
-    seat.watch()
-    seat.stop()
+    job = sharing.shared_task(run_race, BUNDLE, endless)
+    view, remains = sharing.Job(job), weakref.ref(job)
+    view.watch()
+    view.stop()
     settle()
-    del job, seat
+    del job, view
     gc.collect()
     assert remains() is None
 
@@ -130,7 +141,7 @@ def test_first_and_final_results_do_not_wait_for_a_redraw(monkeypatch, is_blank,
         job.progress += 1
         job.running = job.progress < 3
 
-    job = SimpleNamespace(running=True, progress=0, watch=work)
+    job = Mock(running=True, progress=0, watch=work)
     monkeypatch.setattr(live.REDRAWS, "reserve", lambda now: now + 600)
     live.wait_for_redraw([job], is_blank)
     assert job.progress == n_watches

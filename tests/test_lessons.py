@@ -8,11 +8,14 @@ import pytest
 from scipy.stats.contingency import chi2_contingency, crosstab
 
 import labelshift as ls
-from labelshift.experiment.races.race import Race
-from labelshift.lab.abstention import run_abstention
+from labelshift.experiment.races.race import run_race
+from labelshift.lab.abstention import AbstentionConfig, run_abstention
 from labelshift.lab.gaptron_run import run_gaptron
-from labelshift.ui import links
-from labelshift.ui.lessons import LESSONS
+from labelshift.progress import finish
+from labelshift.ui.lessons.course import LESSONS
+from labelshift.ui.settings.lab import GaptronSettings
+from labelshift.ui.settings.race import RaceSettings
+from labelshift.ui.shell import links
 
 CLAIMS = {}
 
@@ -23,17 +26,16 @@ def claim(function):
 
 
 class Run:
-    def __init__(self, experiment):
-        self.experiment = experiment
-        bundle = ls.load_bundle(experiment.bundle_id)
-        race = Race(bundle, experiment.race_settings(bundle))
-        list(race.run())
-        self.scenario = race.results().scenario
-        self.learners = {result.spec.name: result for result in race.results().learners}
+    def __init__(self, model, race):
+        self.model, self.race = model, race
+        bundle = ls.load_bundle(model.bundle)
+        results = finish(run_race(bundle, race.config(bundle, model.calibration)))
+        self.scenario = results.scenario
+        self.learners = {result.spec.name: result for result in results.learners}
         self.error = {name: result.final("error") for name, result in self.learners.items()}
 
     def changed(self, **settings):
-        return Run(self.experiment.changed(**settings))
+        return Run(self.model, self.race.changed(**settings))
 
 
 @claim
@@ -67,7 +69,7 @@ def negative(run):
 def regimes(run):
     rival = min(run.error[name] for name in ("window:100", "flh-ftl"))
     assert run.error["regime"] - run.error["oracle"] < rival - run.error["regime"]
-    assert np.sort(run.learners["regime"].regimes.shares)[-2:].sum() > 0.7
+    assert np.sort(run.learners["regime"].details.shares)[-2:].sum() > 0.7
 
 
 @claim
@@ -98,7 +100,7 @@ def empty(run):
 
 
 def tried(config, **settings):
-    return list(run_gaptron(replace(config, **settings)))[-1]
+    return finish(run_gaptron(replace(config, **settings)))
 
 
 def mistakes(result, rounds):
@@ -162,9 +164,7 @@ def misprint(config):
 
 @claim
 def abstain(config):
-    cheap, dear = (
-        list(run_abstention(j))[-1].report() for j in (config, replace(config, cost=0.5))
-    )
+    cheap, dear = (finish(run_abstention(j)).report() for j in (config, replace(config, cost=0.5)))
     assert cheap["regret"] < 0 < cheap["adahedge_regret"]
     assert dear["regret"] == pytest.approx(dear["adahedge_regret"])
 
@@ -172,12 +172,16 @@ def abstain(config):
 @pytest.mark.parametrize("seed", [0, 100])
 @pytest.mark.parametrize("key", LESSONS)
 def test_the_claim_holds(key, seed):
-    setup, is_race = LESSONS[key].experiment, LESSONS[key].page == "race"
-    CLAIMS[key](Run(setup.changed(seed=seed)) if is_race else replace(setup, seed=seed))
+    *model, settings = LESSONS[key].settings
+    if isinstance(settings, RaceSettings):
+        CLAIMS[key](Run(*model, settings.changed(seed=seed)))
+    elif isinstance(settings, GaptronSettings):
+        CLAIMS[key](replace(settings.config(), seed=seed))
+    else:
+        CLAIMS[key](AbstentionConfig(**settings.arguments(), seed=seed))
 
 
 @pytest.mark.parametrize("lesson", LESSONS.values(), ids=LESSONS)
-def test_a_lesson_has_two_sentences_and_a_race_can_be_linked(lesson):
+def test_a_lesson_has_two_sentences_and_can_be_linked(lesson):
     assert len(re.findall(r"\.( |$)", lesson.notice)) == 2
-    if lesson.page == "race":
-        assert links.decode(links.encode(lesson.experiment)) == lesson.experiment
+    assert (*links.decode(links.encode(lesson.settings)),) == lesson.settings

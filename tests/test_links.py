@@ -2,15 +2,21 @@ import base64
 import json
 import shlex
 import zlib
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import labelshift as ls
-from labelshift.experiment.races.race import Race
+from labelshift.experiment.races.race import run_race
 from labelshift.experiment.streams.trajectory import parse_trajectory
-from labelshift.ui import links, recipes
-from labelshift.ui.experiment import Experiment
+from labelshift.progress import finish
+from labelshift.ui.lessons.course import LESSONS
+from labelshift.ui.settings.base import TRAJECTORY_FILE, Inputs
+from labelshift.ui.settings.race import RaceSettings
+from labelshift.ui.settings.shared import Model, View
+from labelshift.ui.shell import links, recipes
+from labelshift.ui.shell.pages import ALL_SETTINGS
 
 DRAWING = {
     "times": [0, 0.3, 0.7],
@@ -18,7 +24,8 @@ DRAWING = {
     "interpolation": ["linear", "step", "linear"],
     "repeat": 3,
 }
-NAMED = Experiment("gaussian-mixture/exact").changed(
+MODEL = Model("gaussian-mixture/exact", "bcts")
+NAMED = RaceSettings(
     shift="bernoulli",
     learners=("window:100", "ogd", "gaptron-bandit"),
     n_rounds=500,
@@ -26,7 +33,6 @@ NAMED = Experiment("gaussian-mixture/exact").changed(
     n_seeds=2,
     batch_size=2,
     classes=(2, 0),
-    calibration="bcts",
     stream_from="validation",
     ogd_step_scale=3.0,
     gaptron_step_scale=0.1,
@@ -43,31 +49,58 @@ RELEASED = (
 RELEASED_ERRORS = [0.2145, 0.171, 0.229]
 
 
-def errors(experiment):
-    race = Race(ls.load_bundle(experiment.bundle_id), experiment.settings)
-    list(race.run())
-    return [result.final("error") for result in race.results().learners]
+RELEASED_LESSON = (
+    "1.eNpdjkFuwzAMBP_Cs9so7c1fCQqBtmhbgCwZJI0ACfr3rHJrL6K4Qy73SdNZUxEaaWHbcqsfe83ml9JWlDzTQJAXx8"
+    "AhmlvK83gNIUAvwlpFjcYbTWwCafEN7z3X1O597E8T6GegGrXhIpa-oAS4iyQaQyf9C_A9wM7nLVp-INh1oLmwmQDVsx"
+    "S0XPKk7EiLWC47krGf2hOYq_AeF237m5lDbGuK5nJEw2q3_MS9lQ_XVv-D3xeiKlsg"
+)
 
 
-def forged(**changes):
-    packed = links.encode(NAMED).partition(".")[2]
-    content = json.loads(zlib.decompress(base64.urlsafe_b64decode(packed + "==")))
-    data = zlib.compress(json.dumps(content | changes).encode())
-    return "1." + base64.urlsafe_b64encode(data).decode()
+def errors(race):
+    bundle = ls.load_bundle(MODEL.bundle)
+    results = finish(run_race(bundle, race.config(bundle, MODEL.calibration)))
+    return [result.final("error") for result in results.learners]
 
 
-@pytest.mark.parametrize("experiment", [Experiment(), NAMED, DRAWN])
-def test_a_link_restores_everything(experiment):
-    assert links.decode(links.encode(experiment)) == experiment
+def packed(version, content):
+    data = zlib.compress(json.dumps(content).encode())
+    return f"{version}.{base64.urlsafe_b64encode(data).decode()}"
+
+
+def forged(version, **changes):
+    if version == 1:
+        return packed(1, vars(MODEL) | vars(NAMED) | changes)
+    model = {"bundle": changes.pop("bundle", MODEL.bundle)}
+    return packed(2, {"model": model, "race": vars(NAMED) | changes})
+
+
+@pytest.mark.parametrize(
+    "settings", [[kind() for kind in ALL_SETTINGS.values()], [MODEL, NAMED], [MODEL, DRAWN]]
+)
+def test_a_link_restores_everything(settings):
+    assert {*links.decode(links.encode(settings))} == {*settings}
 
 
 def test_a_released_link_keeps_its_meaning_and_its_numbers():
-    assert links.decode(RELEASED) == DRAWN
-    assert errors(links.decode(RELEASED)) == pytest.approx(RELEASED_ERRORS, abs=1e-9)
+    assert links.decode(RELEASED) == [MODEL, DRAWN, View()]
+    assert errors(links.decode(RELEASED)[1]) == pytest.approx(RELEASED_ERRORS, abs=1e-9)
 
 
-def test_any_damage_is_noticed_or_harmless():
-    token = links.encode(DRAWN)
+def test_a_released_link_to_a_lessons_race_brings_the_lesson():
+    assert links.decode(RELEASED_LESSON) == [*LESSONS["resonance"].settings, View("resonance")]
+
+
+def test_no_field_or_option_that_links_may_hold_has_gone():
+    released = json.loads((Path(__file__).parent / "released/link-2-options.json").read_text())
+    assert len(released) > 60
+    for name, values in released.items():
+        kind, field = name.split(".")
+        assert field in vars(ALL_SETTINGS[kind]())
+        assert all(value in ALL_SETTINGS[kind].options(field) for value in values), name
+
+
+@pytest.mark.parametrize("token", [RELEASED, links.encode([MODEL, DRAWN, View()])], ids=["1", "2"])
+def test_any_damage_is_noticed_or_harmless(token):
     damaged = [token[:length] for length in range(len(token))]
     damaged += [
         f"{token[:i]}{letter}{token[i + 1 :]}" for i in range(len(token)) for letter in "Aé"
@@ -75,7 +108,7 @@ def test_any_damage_is_noticed_or_harmless():
     n_refused = 0
     for attempt in damaged:
         try:
-            assert links.decode(attempt) == DRAWN
+            assert links.decode(attempt) == [MODEL, DRAWN, View()]
         except ls.InputError:
             n_refused += 1
     assert n_refused > 0.95 * len(damaged)
@@ -84,41 +117,51 @@ def test_any_damage_is_noticed_or_harmless():
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"n_rounds": 5_000_000}, "number of rounds"),
-        ({"n_rounds": 1_000_000, "batch_size": 100}, "batch size"),
-        ({"n_seeds": 11}, "number of seeds"),
-        ({"learners": ["ogd", "ogd"]}, "list of learners"),
-        ({"learners": [f"window:{w}" for w in range(1, 50)]}, "list of learners"),
-        ({"ogd_step_scale": 5_000}, "step size"),
+        ({"n_rounds": 5_000_000}, "n_rounds"),
+        ({"n_rounds": 1_000_000, "batch_size": 100}, "do not offer together"),
+        ({"n_seeds": 11}, "n_seeds"),
+        ({"learners": ["ogd", "ogd"]}, "learners"),
+        ({"learners": [f"window:{w}" for w in range(1, 50)]}, "learners"),
+        ({"ogd_step_scale": 5_000}, "ogd_step_scale"),
         ({"shift": "pyproject.toml"}, "shift"),
         (
             {"shift": {"times": np.linspace(0, 1, 3_000).tolist(), "priors": [[1, 0, 0]] * 3_000}},
             "keyframes",
         ),
         ({"bundle": "assets/bundles/letter/logistic.npz"}, "does not have"),
-        ({"learners": [1]}, "damaged"),
-        ({"classes": [[], []]}, "damaged"),
+        ({"learners": [1]}, "learners"),
+        ({"classes": [[], []]}, "classes"),
+        ({"seed": "x"}, "seed"),
+        ({"seed": 0.5}, "seed"),
+        ({"shift": None}, "shift"),
+        ({"learners": []}, "together"),
+        ({"bundle": 3}, "damaged"),
         ({"padding": " " * 10_000_000}, "damaged"),
     ],
 )
-def test_a_link_cannot_go_beyond_the_controls(changes, message):
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_link_cannot_go_beyond_the_controls(version, changes, message):
     with pytest.raises(ls.InputError, match=message):
-        links.decode(forged(**changes))
+        links.decode(forged(version, **changes))
 
 
-def test_a_link_from_a_later_release_says_so():
+@pytest.mark.parametrize(
+    "token", ["3.abc", packed(2, {"new": {}}), packed(2, {"race": {"new": 1}})]
+)
+def test_a_link_from_a_later_release_says_so(token):
     with pytest.raises(ls.InputError, match="Upgrade"):
-        links.decode("2.abc")
+        links.decode(token)
 
 
-@pytest.mark.parametrize("experiment", [NAMED, DRAWN])
-def test_the_python_and_the_command_reproduce_the_page(experiment, cli, tmp_path, monkeypatch):
+@pytest.mark.parametrize("race", [NAMED, DRAWN])
+def test_the_python_and_the_command_reproduce_the_page(race, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / recipes.TRAJECTORY_FILE).write_text(json.dumps(DRAWN.settings.shift.document()))
-    command = recipes.command_line(experiment, ls.load_bundle(experiment.bundle_id).class_names)
+    (tmp_path / TRAJECTORY_FILE).write_text(json.dumps(DRAWN.shift.document()))
+    (call,) = race.calls(Inputs((ls.load_bundle(MODEL.bundle),), MODEL.calibration, {}))
+    command = recipes.command_line(call)
     report = json.loads(cli(*shlex.split(command)[1:], "--json")[1])
     program = {}
-    exec(recipes.python_code(experiment), program)
-    expected = errors(experiment)
+    exec(recipes.python_code(call), program)
+    expected = errors(race)
     assert [figures["error"] for figures in report["learners"].values()] == expected
     assert program["result"].summary().error.tolist() == expected

@@ -7,7 +7,7 @@ import pytest
 import labelshift as ls
 from labelshift.cli import user_data
 from labelshift.errors import Remedy
-from labelshift.ui import uploads
+from labelshift.ui.your_data import uploads
 from tests.user_tables import tables
 
 # The classes have no prefix, so a column is called `--label`, with a full stop before another flag.

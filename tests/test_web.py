@@ -8,7 +8,7 @@ from graphlib import TopologicalSorter
 import pytest
 
 from labelshift import paths
-from labelshift.ui import web
+from labelshift.ui.common import web
 
 COMPONENTS = sorted(page.stem for page in (paths.assets() / "web").glob("*/*.html"))
 # The only form of import that loader.js resolves.

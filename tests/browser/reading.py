@@ -5,7 +5,8 @@ from urllib.parse import parse_qs, urlsplit
 import numpy as np
 
 from benchmarks.browser import finished_run
-from labelshift.ui import links
+from labelshift.ui.settings.race import RaceSettings
+from labelshift.ui.shell import links
 
 _COUNT_COLOURED = """canvas => {
   const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
@@ -32,12 +33,16 @@ def after(page, action):
             return finished_run(page, other_than=old)
 
 
-def experiment(page):
-    """The experiment that the server holds, from the address."""
+def linked(page):
+    """The settings that the server holds, from the address."""
     page.wait_for_url("**?x=*")
     return links.decode(parse_qs(urlsplit(page.evaluate("location.href")).query)["x"][0])
 
 
+def race_settings(page):
+    return next(settings for settings in linked(page) if isinstance(settings, RaceSettings))
+
+
 def drawn_priors(page):
     """The drawn priors at 0%, 1%, ..., 100% of the run."""
-    return experiment(page).settings.shift.schedule(101)(np.arange(101))
+    return race_settings(page).shift.schedule(101)(np.arange(101))

@@ -8,10 +8,11 @@ from playwright.sync_api import expect
 from benchmarks.browser import finished_run, paper_box, serve, stroke
 from labelshift.data.bundle import make_bundle
 from labelshift.data.bundle_file import write_bundle
-from labelshift.ui import links
-from labelshift.ui.experiment import Experiment
+from labelshift.ui.settings.race import RaceSettings
+from labelshift.ui.settings.shared import Model
+from labelshift.ui.shell import links
 from tests import samples
-from tests.browser.reading import after, drawn_priors, experiment, summary
+from tests.browser.reading import after, drawn_priors, race_settings, summary
 
 
 def press(page, name):
@@ -93,14 +94,14 @@ def test_a_pen_draws(race):
 def test_keyframes_drag_smooth_and_repeat(race):
     press(race, "Keyframes")
     after(race, lambda: stroke(race, [(0.2, 0.55), (0.25, 0.9)]))
-    shift = experiment(race).settings.shift
+    shift = race_settings(race).shift
     assert (len(shift.times), shift.interpolation[0]) == (10, "step")
     assert (shift.times[2], shift.priors[2][0]) == pytest.approx((0.25, 0.9), abs=0.01)
     after(race, lambda: race.locator(".timeline .handle").nth(5).dblclick(force=True))
     after(race, lambda: press(race, "Smooth"))
     race.get_by_label("Repeat").fill("50")
     after(race, lambda: race.keyboard.press("Enter"))
-    shift = experiment(race).settings.shift
+    shift = race_settings(race).shift
     assert (len(shift.times), set(shift.interpolation), shift.repeat) == (9, {"linear"}, 50)
     expect(race.locator(".card.mix")).to_be_visible()
 
@@ -128,7 +129,7 @@ def test_a_trajectory_goes_down_and_up_and_a_bad_one_changes_nothing(race):
     upload(document | {"times": [0]})
     expect(race.get_by_role("alert")).to_contain_text("*mine*.json. There are 1 times")
     after(race, lambda: upload(document))
-    assert not isinstance(experiment(race).settings.shift, str)
+    assert not isinstance(race_settings(race).shift, str)
     assert summary(race) == before
 
 
@@ -140,7 +141,7 @@ def test_the_table_takes_an_exact_share_from_the_keyboard(race):
     race.locator("#portal input").fill("0.1")
     race.keyboard.press("Enter", delay=500)
     after(race, lambda: race.get_by_role("button", name="Apply").click())
-    assert_allclose(experiment(race).settings.shift.priors[0], 0.1)
+    assert_allclose(race_settings(race).shift.priors[0], 0.1)
 
 
 def test_a_hundred_classes_with_markup_for_names(visit, tmp_path):
@@ -149,7 +150,7 @@ def test_a_hundred_classes_with_markup_for_names(visit, tmp_path):
     write_bundle(
         make_bundle("x", class_names=names, **made), tmp_path / "home/bundles/my/model.npz"
     )
-    token = links.encode(Experiment("my/model").changed(classes=(0, 1), n_rounds=2_000))
+    token = links.encode([Model("my/model"), RaceSettings(classes=(0, 1), n_rounds=2_000)])
     with serve(str(tmp_path / "home")) as address:
         page = visit(f"{address}/race?x={token}")
         finished_run(page)

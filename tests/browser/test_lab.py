@@ -33,7 +33,7 @@ def test_the_region_of_random_play_shrinks_and_a_larger_step_lifts_the_gap(visit
     expect(page.get_by_text("stays at or below zero")).to_be_visible()
     page.get_by_role("slider", name="Step size").press("ArrowRight")
     expect(page.get_by_text("rises to")).to_be_visible(timeout=30_000)
-    expect(page.locator(".st-key-gap")).to_contain_text("Above zero")
+    expect(page.locator("[class*=st-key-The-surrogate-gap]")).to_contain_text("Above zero")
 
 
 def test_the_next_lesson_leads_from_page_to_page(visit, address):

@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from benchmarks.browser import finished_run
-from tests.browser.reading import experiment, summary
+from tests.browser.reading import race_settings, summary
 
 
 def test_a_click_on_a_cell_opens_that_very_race(visit, address):
@@ -14,6 +14,6 @@ def test_a_click_on_a_cell_opens_that_very_race(visit, address):
     assert error in download.value.path().read_text()
     cell.click()
     finished_run(page)
-    assert experiment(page).settings.shift == "periodic:100"
+    assert race_settings(page).shift == "periodic:100"
     assert f"{error}%" in summary(page)
     expect(page.get_by_text("has remembered 2 mixes")).to_be_visible()

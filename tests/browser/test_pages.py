@@ -2,8 +2,9 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.browser import finished_run, serve, stroke
-from labelshift.ui.lessons import LESSONS
-from tests.browser.reading import after, coloured_pixels, experiment, summary
+from labelshift.ui.lessons.course import LESSONS
+from labelshift.ui.settings.shared import View
+from tests.browser.reading import after, coloured_pixels, linked, race_settings, summary
 
 
 @pytest.mark.parametrize("path", ["", "data"])
@@ -40,7 +41,7 @@ def test_a_shared_link_gives_the_same_numbers_in_a_new_browser_on_a_cold_server(
         page = visit(link.replace(address, elsewhere))
         finished_run(page)
         assert summary(page) == summary(race)
-        assert experiment(page).settings.seed == 41
+        assert race_settings(page).seed == 41
         line = page.locator(".timeline .curve").first
         assert line.get_attribute("d") == race.locator(".timeline .curve").first.get_attribute("d")
 
@@ -53,7 +54,7 @@ def test_a_lesson_is_one_click_away_and_can_be_presented(visit, address):
     page = visit(address)
     page.get_by_role("button", name="A window that resonates").click()
     finished_run(page)
-    assert experiment(page) == LESSONS["resonance"].experiment
+    assert {*linked(page)} == {*LESSONS["resonance"].settings, View("resonance")}
     notice = page.get_by_text(LESSONS["resonance"].notice)
     expect(notice).to_be_visible()
     page.get_by_text("Present", exact=True).click()

@@ -1,8 +1,8 @@
 from playwright.sync_api import expect
 
 from benchmarks.browser import finished_run
-from labelshift.ui import links
-from labelshift.ui.experiment import Experiment
+from labelshift.ui.settings.race import RaceSettings
+from labelshift.ui.shell import links
 from tests.browser.reading import coloured_pixels, summary
 
 
@@ -41,8 +41,8 @@ def test_play_pause_step_scrub_and_hover(race):
 
 
 def test_a_long_run_appears_as_it_goes_and_can_be_stopped_or_replaced(visit, address):
-    long = Experiment().changed(n_rounds=1_000_000, n_seeds=10, learners=("fth", "ogd"))
-    page = visit(f"{address}/race?x={links.encode(long)}")
+    long = RaceSettings(n_rounds=1_000_000, n_seeds=10, learners=("fth", "ogd"))
+    page = visit(f"{address}/race?x={links.encode([long])}")
     player, status = page.locator(".player"), page.locator(".player .status")
     page.wait_for_function("player => player.dataset.round > 100000", arg=player.element_handle())
     assert coloured_pixels(page.locator(".error canvas")) > 20

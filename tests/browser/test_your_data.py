@@ -44,7 +44,7 @@ def test_two_messy_files_come_back_corrected_and_stay_private(visit, address, ad
     page.get_by_role("button", name="Share").click()
     expect(page.get_by_text("which no link carries")).to_be_visible()
     stranger = visit(page.evaluate("location.href"))
-    expect(stranger.get_by_text("It needs a table that was uploaded")).to_be_visible()
+    expect(stranger.get_by_text("This page needs an uploaded table")).to_be_visible()
     stranger.get_by_role("combobox", name="Dataset").click()
     expect(stranger.get_by_role("option", name="Letter")).to_be_visible()
     expect(stranger.get_by_role("option", name="val.csv")).to_have_count(0)

@@ -1,0 +1,226 @@
+"""Every page and lesson by its address, and what Share hands on."""
+
+import json
+import shlex
+
+import pytest
+
+from labelshift.experiment.streams.trajectory import parse_trajectory
+from labelshift.monitor.examples import EXAMPLES
+from labelshift.monitor.findings import report
+from labelshift.ui.lessons.course import LESSONS
+from labelshift.ui.settings import checks
+from labelshift.ui.settings.base import TRAJECTORY_FILE
+from labelshift.ui.settings.data import EXAMPLE_FILES, YourDataSettings
+from labelshift.ui.settings.lab import AbstentionSettings, GaptronSettings
+from labelshift.ui.settings.race import DRAWN, LeaderboardSettings, RaceSettings
+from labelshift.ui.settings.shared import Compared, Model, View
+from labelshift.ui.shell import links
+from labelshift.ui.shell.pages import PAGES
+from tests.visitor import Visitor
+
+SMALL = Model("gaussian-mixture/exact")
+DRAWING = parse_trajectory({"times": [0, 1], "priors": [[0.1, 0.2, 0.7], [0.6, 0.3, 0.1]]})
+# Settings that keep each page's work short.
+QUICK = {
+    "race": RaceSettings(n_rounds=500),
+    "leaderboard": LeaderboardSettings(("sine", "constant"), ("base", "fth"), 500, 2),
+    "convexity": checks.ConvexitySettings(n_samples=1_000, draw=7),
+    "symmetry": checks.SymmetrySettings(n_samples=200, draw=7),
+    "lipschitz": checks.LipschitzSettings(n_samples=200, draw=7),
+    "estimator": checks.EstimatorSettings(n_rounds=10_000),
+    "gaptron": GaptronSettings(row=6, stream="adversarial", n_rounds=500),
+}
+
+
+def quick(page):
+    return Visitor(page, SMALL, *([QUICK[page]] if page in QUICK else []))
+
+
+def name_of(control):
+    """Its key without the numbers that change with its options and its revision."""
+    return control.key.rstrip("-0123456789") + control.label[:5]
+
+
+def turn(control):
+    last = ("Shift", "Stream", "Experts", "Example", "Dataset", "Model", "Present", "Controls")
+    return last.index(control.label) if control.label in last else -1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("start", [*(page.settings.name for page in PAGES), *LESSONS])
+def test_after_every_control_is_changed_the_address_gives_the_same_page(start):
+    if lesson := LESSONS.get(start):
+        sender = Visitor("start").click(lesson.title)
+        assert (sender.page, sender.settings()) == (lesson.page.name, lesson.settings[-1])
+    else:
+        sender = quick(start)
+    tried, n_changed = [], 0
+    # Controls that reset or hide others come last.
+    while left := [c for c in sender.controls() if name_of(c) not in tried and not c.disabled]:
+        control, before = min(left, key=turn), sender.address
+        tried.append(name_of(control))
+        if sender.change(control):
+            n_changed += 1
+            assert sender.address != before, control.label
+            assert {*sender.session.settings.values()} <= {*links.decode(sender.address["x"])}
+    assert n_changed >= 4
+    receiver = Visitor(sender.page, **sender.address)
+    assert receiver.session.settings == sender.session.settings
+    assert receiver.everything() == sender.everything()
+    assert not receiver.app.error
+    assert receiver.settings("view") == View(start if lesson else "", present=True, controls=True)
+    assert not lesson or lesson.notice in receiver.text()
+
+
+@pytest.mark.parametrize("page", [page.settings.name for page in PAGES])
+def test_every_page_has_present_and_a_link_that_gives_the_same_page(page):
+    sender = quick(page)
+    shown = sender.everything()
+    assert shown["charts"] or shown["components"]
+    token = sender.set("Present", True).shared()[0]
+    assert Visitor(page, x=token).everything() == shown
+
+
+def test_the_address_keeps_the_settings_of_every_page():
+    sender = quick("estimator").set("Seed", 5).go_to("start")
+    assert Visitor("estimator", **sender.address).settings().seed == 5
+
+
+def test_the_defaults_leave_the_address_empty():
+    assert Visitor("data").set("Present", True).set("Present", False).address == {}
+
+
+def test_a_setting_named_in_the_address_stays_until_something_changes():
+    visitor = Visitor("convexity", SMALL, QUICK["convexity"], loss="surrogate")
+    assert visitor.settings().loss == visitor.address["loss"] == "surrogate"
+    visitor.set("Loss", "zero-one")
+    assert "loss" not in visitor.address
+    assert Visitor("convexity", **visitor.address).settings().loss == "zero-one"
+
+
+@pytest.mark.parametrize("query", [{"blur": "much"}, {"seed": "9" * 5_000}, {"x": "2.abc"}])
+def test_a_bad_address_gets_a_message_until_something_changes(query):
+    visitor = Visitor("estimator", **query)
+    assert "could not be opened" in visitor.run().app.error[0].value
+    assert visitor.address == query
+    assert not visitor.set("Rounds", 1_000).app.error
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        (RaceSettings(parse_trajectory({"times": [0], "priors": [[0.5, 0.5]]})), "has 2 classes"),
+        (RaceSettings(classes=(0, 3)), "class 3"),
+        (AbstentionSettings(classes=(7,)), "class 7"),
+    ],
+)
+def test_a_link_that_does_not_fit_its_dataset_gets_a_message(settings, message):
+    visitor = Visitor("data", SMALL, settings)
+    assert message in visitor.app.error[0].value
+    assert visitor.session.settings == {}
+
+
+def test_a_link_to_an_upload_waits_for_it_and_holds_none_of_it():
+    owner = quick("data")
+    owner.session.add_upload(owner.session.load(SMALL.bundle))
+    owner.session.change_shift(DRAWING)
+    token = owner.go_to("race").shared()[0]
+    assert "which no link carries" in owner.text()
+    assert len(token) < 500
+    stranger = Visitor("race", x=token)
+    assert "needs an uploaded table" in stranger.text()
+    stranger.session.add_upload(stranger.session.load(SMALL.bundle))
+    assert stranger.settle().everything() == owner.settle().everything()
+
+
+def test_a_compared_model_that_is_not_downloaded_can_be_left_out():
+    visitor = Visitor("estimator", SMALL, QUICK["estimator"], Compared(("svhn/cnn",)))
+    assert visitor.button("Download")
+    assert "from the true mix" in visitor.click("Go on without it").text()
+
+
+def test_a_drawing_too_long_for_the_address_is_said_to_be(monkeypatch):
+    visitor = quick("data")
+    monkeypatch.setattr(links, "MAX_TOKEN_LENGTH", 200)
+    visitor.session.change_shift(DRAWING)
+    assert "too detailed" in visitor.run().app.warning[0].value
+    assert SMALL in links.decode(visitor.address["x"])
+
+
+def test_drawing_ones_own_shift_leaves_the_lesson_but_keeps_ones_own_race():
+    visitor = Visitor("start").click(LESSONS["negative"].title).go_to("start")
+    assert "Lesson" not in visitor.click("Or draw your own shift").text()
+    assert (visitor.page, visitor.settings()) == ("race", RaceSettings())
+    visitor.set("Rounds", 500).go_to("start").click("Or draw your own shift")
+    assert visitor.settings() == RaceSettings(n_rounds=500)
+
+
+@pytest.mark.parametrize(
+    ("settings", "work"),
+    [
+        ([checks.ConvexitySettings(500, 0.3, 4, loss="surrogate")], "convexity"),
+        ([checks.SymmetrySettings(100, search="descent", temperature=1 / 3)], "symmetry"),
+        (
+            [Compared(("letter/logistic",)), checks.SymmetrySettings(100, search="descent")],
+            "symmetry",
+        ),
+        ([checks.LipschitzSettings(100, 3.0, assumption=5)], "lipschitz"),
+        ([checks.EstimatorSettings(1_000, "test", 2, 0.5)], "estimator"),
+        ([GaptronSettings(4, "clusters", 5, 0.6, 0.1, 0.1, 3.0, 200, 2, 2.0, True)], "run_gaptron"),
+        ([GaptronSettings(2, gated=True, baselines=("sakaue", "banditron"))], "run_gaptron"),
+        (
+            [RaceSettings("bernoulli", seed=3, classes=(2, 0)), GaptronSettings(7, "real")],
+            "run_gaptron",
+        ),
+        (
+            [RaceSettings(DRAWING, stream_from="validation"), GaptronSettings(1, "real")],
+            "run_gaptron",
+        ),
+        ([RaceSettings("recorded"), GaptronSettings(stream="real")], "run_gaptron"),
+        ([AbstentionSettings(n_experts=3, cost=0.0, varying=True, n_seeds=2)], "run_abstention"),
+        ([Model("letter/logistic"), AbstentionSettings(True, classes=(3, 1))], "run_abstention"),
+    ],
+)
+def test_the_shared_commands_give_the_numbers_of_the_page(
+    settings, work, cli, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / TRAJECTORY_FILE).write_text(json.dumps(DRAWING.document()))
+    visitor = Visitor(settings[-1].name, Model(SMALL.bundle, "bcts"), *settings)
+    _, python, commands = visitor.shared()
+    assert python is None
+    assert commands
+    # The estimator also runs without blur, as a reference.
+    for command, job in zip(commands, visitor.jobs(work), strict=work != "estimator"):
+        printed = json.loads(cli(*shlex.split(command)[1:], "--json")[1])
+        for name, value in job.result.report().items():
+            assert printed[name] == (pytest.approx(value) if isinstance(value, float) else value)
+
+
+def test_the_leaderboard_shares_its_drawing_its_python_and_its_command(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / TRAJECTORY_FILE).write_text(json.dumps(DRAWING.document()))
+    sender = Visitor("leaderboard", SMALL, QUICK["leaderboard"], RaceSettings(DRAWING))
+    token, python, (command,) = sender.set("Shifts", ["sine", DRAWN]).shared()
+    errors = sender.result("run_sweep").error.tolist()
+    assert len(errors) == 4
+    assert Visitor("leaderboard", x=token).result("run_sweep").error.tolist() == errors
+    cells = json.loads(cli(*shlex.split(command)[1:], "--json")[1])["cells"]
+    assert [cell["error"] for cell in cells] == pytest.approx(errors)
+    exec(python, program := {})
+    assert program["table"].error.tolist() == errors
+
+
+def test_your_data_shares_the_command_for_its_example(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    visitor = Visitor("your_data", YourDataSettings(0, "window:100", "none", "month"))
+    assert len(YourDataSettings.options("example")) == len(EXAMPLES)
+    for name, content in zip(EXAMPLE_FILES, next(iter(EXAMPLES.values()))[1](), strict=True):
+        (tmp_path / name).write_bytes(content)
+    (command,) = visitor.shared()[2]
+    printed, shown = (
+        json.loads(cli(*shlex.split(command)[1:], "--json")[1]),
+        report(visitor.result("analyse"), {}),
+    )
+    assert printed == json.loads(json.dumps(shown)) | {"warnings": printed["warnings"]}

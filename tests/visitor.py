@@ -1,0 +1,138 @@
+"""A visitor to the app, without a browser."""
+
+import json
+import re
+
+from streamlit.testing.v1 import AppTest
+from streamlit.util import calc_hash
+
+from labelshift.ui.shell import links
+from labelshift.ui.shell.pages import ALL_SETTINGS
+
+_CONTROLS = (
+    *("selectbox", "multiselect", "select_slider", "slider", "number_input", "toggle"),
+    "button_group",
+)
+
+
+class Visitor:
+    """Opens a page by its address. `app` is Streamlit's `AppTest`."""
+
+    def __init__(self, page, *settings, **query):
+        # AppTest draws nothing for an `st.App`, so a script of two lines calls `main`.
+        self.app = AppTest.from_string("import app\napp.main()", default_timeout=120)
+        self.app.query_params = ({"x": links.encode(settings)} if settings else {}) | query
+        self.go_to(page)
+
+    def go_to(self, page):
+        """`switch_page` would need a first run on another page."""
+        self.app._page_hash = calc_hash(page.replace("_", "-"))
+        self.settle()
+        assert self.page == page
+        return self
+
+    @property
+    def page(self):
+        return self.app.session_state.page.settings.name
+
+    @property
+    def session(self):
+        return self.app.session_state.session
+
+    @property
+    def address(self):
+        return dict(self.app.query_params)
+
+    def settings(self, name=None):
+        return self.session[ALL_SETTINGS[name or self.page]]
+
+    def jobs(self, work=""):
+        state = self.app.session_state
+        names = [name for name in state if name.startswith("jobs-") and name.endswith(work)]
+        return [job for name in names for job in state[name].values()]
+
+    def result(self, work):
+        return self.jobs(work)[0].result
+
+    def run(self):
+        self.app.run()
+        assert not self.app.exception
+        return self
+
+    def settle(self):
+        """Run until the page has started no further job, and has drawn every result."""
+        drawn = None
+        while drawn != self.jobs() or drawn is None:
+            for job in (drawn := self.jobs()):
+                while job.running:
+                    job.watch(1)
+            self.run()
+        has_pickers = any(box.label == "Dataset" for box in self.app.sidebar.selectbox)
+        assert has_pickers == (self.page != "your_data" and not self.settings().is_synthetic)
+        return self
+
+    def controls(self):
+        return [control for kind in _CONTROLS for control in self.app.get(kind)]
+
+    def set(self, label, value):
+        next(each for each in self.controls() if each.label == label).set_value(value)
+        return self.settle()
+
+    def change(self, control):
+        """Give a control another value, as the browser would. Returns whether it has another."""
+        states = self.app._tree.get_widget_states()
+        state = next(each for each in states.widgets if each.id == control.id)
+        # Published predictions would need a download. The option before is mostly less work.
+        labels = [each for each in getattr(control, "options", ()) if not each.startswith("↓")]
+        if control.type == "toggle":
+            state.bool_value = not control.value
+        elif control.type == "number_input":
+            state.double_value = control.value + 1
+        elif control.type == "slider":
+            state.double_array_value.data[0] += 1
+        elif len(labels) < 2:
+            return False
+        elif control.type == "selectbox":
+            state.string_value = labels[abs(labels.index(state.string_value) - 1)]
+        else:
+            first, *rest = chosen = list(state.string_array_value.data) or [labels[0]]
+            others = [labels[abs(labels.index(first) - 1)], *labels]
+            state.string_array_value.data[:] = [*rest, *[o for o in others if o not in chosen][:1]]
+        self.app._run(states)
+        self.settle()
+        return True
+
+    def button(self, label):
+        return next(button for button in self.app.button if label in button.label)
+
+    def click(self, label):
+        self.button(label).click()
+        self.run()
+        # AppTest does not follow a page switch that the script makes.
+        return self.go_to(self.page)
+
+    def text(self):
+        kinds = ("title", "subheader", "markdown", "caption", "latex", "metric", "error", "warning")
+        return "\n".join(each.value for kind in kinds for each in self.app.get(kind))
+
+    def component(self, index):
+        return json.loads(self.app.get("bidi_component")[index].proto.json)
+
+    def shared(self):
+        """What the Share dialog shows: the link's token, the Python or None, and the commands."""
+        self.button("Share").click()
+        blocks = {block.language: block.value for block in self.run().app.code}
+        del self.app.session_state["dialog"]
+        token = re.search(r"\?x=(.*)", blocks["plaintext"])[1]
+        return token, blocks.get("python"), blocks.get("bash", "").splitlines()
+
+    def everything(self):
+        """All that the page shows, apart from the ids of runs and the editor's undo buttons."""
+        components = [self.component(k) for k in range(len(self.app.get("bidi_component")))]
+        return {
+            "controls": [(control.label, control.value) for control in self.controls()],
+            "text": self.text(),
+            "tables": [each.value.to_csv() for each in [*self.app.table, *self.app.dataframe]],
+            "charts": [chart.proto.spec for chart in self.app.get("plotly_chart")],
+            "components": [data | {"run": None, "can": None} for data in components],
+        }
