@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run setup test lint benchmark
+.PHONY: run setup test test-all lint benchmark
 
 run: setup
 	$(BIN)/labelshift app $(ARGS)
@@ -9,6 +9,9 @@ run: setup
 setup: .venv/.ready
 
 test: .venv/.test
+	$(BIN)/python -m pytest -m "not (slow or browser or train)" $(ARGS)
+
+test-all: .venv/.test
 	$(BIN)/python -m pytest $(ARGS)
 
 lint: .venv/.lint

@@ -43,9 +43,9 @@ def launch() -> Iterator["Browser"]:
 
 
 @contextmanager
-def serve(home: str = "") -> Iterator[str]:
+def serve(home: str = "", **environment: str) -> Iterator[str]:
     """Start a cold server, with the bundles of that home and not the user's; yield its address."""
-    with server_process(home=home) as (address, _):
+    with server_process(home=home, environment=environment) as (address, _):
         yield address
 
 
@@ -53,6 +53,7 @@ def serve(home: str = "") -> Iterator[str]:
 def server_process(
     command: Sequence[str] = (sys.executable, "-m", "labelshift", "app", "--port"),
     home: str = "",
+    environment: dict[str, str] | None = None,
 ) -> Iterator[tuple[str, int]]:
     """The same with its process id, for a command that takes the port as its last word."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -61,7 +62,7 @@ def server_process(
         settings = {"LABELSHIFT_HOME": home or empty, "LABELSHIFT_MIRROR": empty}
         server = subprocess.Popen(
             [*command, str(port)],
-            env=os.environ | settings | {"STREAMLIT_SERVER_HEADLESS": "true"},
+            env=os.environ | settings | {"STREAMLIT_SERVER_HEADLESS": "true"} | (environment or {}),
             stdout=subprocess.DEVNULL,
         )
         try:

@@ -1,0 +1,93 @@
+"""What only a browser can show of the address: reloads, a lost connection, the Back button."""
+
+import pytest
+from playwright.sync_api import expect
+
+from benchmarks.browser import finished_run, serve, stroke
+from labelshift.ui.lessons.course import LESSONS
+from labelshift.ui.settings.race import RaceSettings
+from labelshift.ui.shell import links
+from tests.browser.reading import after, race_settings, summary
+
+_KEEP_SOCKET = """window.WebSocket = class extends WebSocket {
+  constructor(...parts) { super(...parts); window.socket = this; }
+};"""
+
+
+def lose_session(page):
+    """Stay offline until the server has dropped the session, as a sleeping laptop would."""
+    page.context.set_offline(True)
+    page.evaluate("socket.close()")
+    page.wait_for_timeout(3_000)
+    page.context.set_offline(False)
+    page.locator('[data-test-connection-state="CONNECTED"]').wait_for()
+
+
+def test_a_drawing_made_after_opening_a_link_outlasts_a_lost_connection(visit):
+    with serve(STREAMLIT_SERVER_DISCONNECTED_SESSION_TTL="1") as address:
+        page = visit("about:blank")
+        page.add_init_script(_KEEP_SOCKET)
+        page.goto(f"{address}/race?x={links.encode([RaceSettings('sine', n_rounds=2_000)])}")
+        finished_run(page)
+        run = after(page, lambda: stroke(page, [(0.1, 0.9), (0.5, 0.1), (0.8, 0.6)]))
+        drawn, numbers = race_settings(page), summary(page)
+        assert not isinstance(drawn.shift, str)
+
+        lose_session(page)
+        finished_run(page, other_than=run)  # Only a new session gives the same race a new id.
+        assert (race_settings(page), summary(page)) == (drawn, numbers)
+        after(page, lambda: page.get_by_role("button", name="Oracle", exact=True).click())
+        with_oracle = drawn.changed(learners=(*drawn.learners, "oracle"))
+        assert race_settings(page) == with_oracle
+
+        lose_session(page)
+        page.get_by_role("link", name="Data and model").click()
+        expect(page.get_by_text("Test accuracy")).to_be_visible()
+        assert race_settings(page) == with_oracle
+
+
+def test_a_changed_lesson_and_present_outlast_a_reload(visit, address):
+    page = visit(address)
+    page.get_by_role("button", name="Mistakes stop").click()
+    run = finished_run(page)
+    page.get_by_role("slider", name="Rounds T").press("ArrowRight")
+    finished_run(page, other_than=run)
+    notices = page.locator(".st-key-notices").inner_text()
+    page.get_by_text("Present", exact=True).click()
+    expect(page.get_by_test_id("stSidebar")).to_be_hidden()
+    page.reload()
+    finished_run(page)
+    expect(page.get_by_text(LESSONS["stop"].notice)).to_be_visible()
+    expect(page.get_by_text("You have changed the set-up")).to_be_visible()
+    expect(page.get_by_test_id("stSidebar")).to_be_hidden()
+    assert page.locator(".st-key-notices").inner_text() == notices
+
+
+@pytest.mark.parametrize("query", ["", "?blur=0.5"])
+def test_changed_settings_add_nothing_to_the_history(visit, address, query):
+    page = visit(f"{address}/estimator{query}")
+    page.get_by_text("from the true mix").first.wait_for()
+    assert page.url.endswith(f"/estimator{query}")
+    length = page.evaluate("history.length")
+    for _ in range(2):
+        before = page.url
+        page.get_by_role("slider", name="Blur").press("ArrowRight")
+        page.wait_for_url(lambda url, before=before: url != before and "blur" not in url)
+    assert page.evaluate("history.length") == length
+
+
+def test_the_back_button_does_not_bring_back_an_older_address(visit, address):
+    page = visit(f"{address}/race?x={links.encode([RaceSettings(n_rounds=200)])}")
+    finished_run(page)
+    page.get_by_role("link", name="Data and model").click()
+    page.get_by_role("heading", name="Fashion-MNIST").wait_for()
+    page.get_by_role("combobox", name="Dataset").click()
+    page.get_by_role("option", name="Gaussian").click()
+    page.get_by_role("heading", name="Gaussian").wait_for()
+    page.go_back()
+    finished_run(page)
+    numbers = summary(page)
+    page.reload()
+    finished_run(page)
+    expect(page.locator(".st-key-heading")).to_contain_text("Gaussian")
+    assert summary(page) == numbers

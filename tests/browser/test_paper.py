@@ -1,0 +1,53 @@
+"""The paper's own experiment, on an installation that has no torch."""
+
+import re
+
+from playwright.sync_api import expect
+
+from benchmarks.browser import finished_run, serve, stroke
+from tests import hosts
+from tests.browser.reading import after, coloured_pixels, race_settings, summary
+from tests.browser.test_checks import settled
+
+
+def open_check(page, name):
+    page.get_by_role("button", name="Assumptions").click()
+    page.get_by_role("link", name=name, exact=True).last.click()
+
+
+def test_download_draw_race_and_get_figures_1_to_3(visit, test_data, tmp_path):
+    (tmp_path / "torch.py").write_text("raise ModuleNotFoundError('torch')")
+    with (
+        hosts.serve(test_data / "mirror") as mirror,
+        serve(LABELSHIFT_MIRROR=mirror, PYTHONPATH=str(tmp_path)) as address,
+    ):
+        page = visit(f"{address}/race")
+        finished_run(page)
+        page.get_by_role("combobox", name="Dataset").click()
+        page.get_by_role("option", name="CIFAR-10", exact=False).first.click()
+        page.get_by_role("button", name="Download 1.8 MB").click()
+        expect(page.locator(".st-key-heading")).to_contain_text("CIFAR-10 · ResNet18")
+        finished_run(page)
+
+        after(page, lambda: stroke(page, [(0.1, 0.9), (0.5, 0.1), (0.8, 0.6)]))
+        assert not isinstance(race_settings(page).shift, str)
+        assert all(name in summary(page) for name in ("OGD", "FTH", "Gaptron"))
+        assert [coloured_pixels(c) > 200 for c in page.locator(".regret canvas").all()] == [
+            True
+        ] * 3
+
+        # Figures 1 and 2. The paper reports that 99.5% of the draws are convex.
+        open_check(page, "Convexity")
+        finding = page.get_by_text("of 10,000 draws pass the midpoint test")
+        expect(finding).to_be_visible()
+        assert 99 < float(re.search(r"([\d.]+)% of", finding.inner_text())[1]) < 100
+        assert settled(page).locator("[class*=st-key-curves] path.js-line").count() >= 5
+        assert page.locator("[class*=st-key-histogram] .barlayer .point").count() > 10
+
+        # Figure 3. The paper reports that over half of the distances are under 0.005.
+        open_check(page, "Symmetric optimality")
+        page.get_by_text("The paper's short descent").click()
+        expect(page.get_by_text("which decides the verdict")).to_have_count(0)
+        text = settled(page).get_by_text("are within 0.005").first.inner_text()
+        assert int(re.search(r"(\d+)% are within", text)[1]) > 45
+        expect(page.locator("[class*=st-key-histogram] .barlayer")).to_have_count(2)

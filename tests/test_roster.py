@@ -1,0 +1,48 @@
+"""The manual's example of a new learner, added as the manual says and then used everywhere."""
+
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from labelshift import paths
+
+_USE_IT = """
+import labelshift as ls
+from labelshift.cli import main
+from labelshift.ui.settings.race import LeaderboardSettings, RaceSettings
+from tests.visitor import Visitor
+
+assert "labelshift-copy" in ls.__file__
+short = {"learners": ("base", "last"), "n_rounds": 200}
+error = ls.race("fashion-mnist/resnet18", **short).summary().error["last"]
+race = Visitor("race", RaceSettings(**short))
+assert race.app.table[0].value["Error"][1] == f"{error:.2%}"
+assert race.component(1)["race"]["panels"][0]["series"][1]["colour"] == "#B5651D"
+board = Visitor("leaderboard", LeaderboardSettings(("periodic:1000",), n_seeds=1, **short))
+assert board.result("run_sweep").error[1] == error
+assert "Last row" in Visitor("your_data").app.selectbox[0].options
+main(["race", "--help"])
+"""
+
+
+@pytest.mark.slow
+def test_a_learner_takes_its_own_file_and_one_roster_entry(tmp_path):
+    root, copy = paths.app_root(), tmp_path / "labelshift-copy"
+    for name in ("labelshift", "pages", "assets", "tests"):
+        shutil.copytree(root / name, copy / name)
+    shutil.copy(root / "app.py", copy)
+    manual = (root / "docs/development.md").read_text("utf-8")
+    own_file, entry = re.findall(r"^```py\n(.*?)^```", manual, re.MULTILINE | re.DOTALL)[:2]
+    (copy / "labelshift/learners/last_row.py").write_text(own_file)
+    roster = copy / "labelshift/learners/roster.py"
+    start = "ROSTER: list[LearnerSpec | Family] = [\n"
+    imported = "from labelshift.learners.last_row import LastRow\n"
+    roster.write_text(
+        roster.read_text("utf-8").replace(start, f"{imported}{start}{entry},"), "utf-8"
+    )
+    used = subprocess.run([sys.executable, "-c", _USE_IT], cwd=copy, capture_output=True, text=True)
+    assert used.returncode == 0, used.stderr
+    assert "last," in used.stdout
