@@ -1,5 +1,7 @@
 import json
 import os
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -152,6 +154,12 @@ def test_every_output_can_be_adapted_again(suffix, files, cli, adapt, tmp_path):
     assert "Is correcting worth it? Yes" in text
     table = adapt(VALIDATION, out.read_bytes())["table"]
     assert_array_equal(table.earlier_adapted_label, table.adapted_label)
+
+
+def test_a_terminal_without_accents_gets_them_escaped(files):
+    command = [sys.executable, "-m", "labelshift", "adapt", *files, "--learner", "base"]
+    text = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert rb"ch\xe8vre" in text
 
 
 def test_an_output_never_overwrites_an_input(files, cli, tmp_path):

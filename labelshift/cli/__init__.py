@@ -1,5 +1,6 @@
 """The `labelshift` command."""
 
+import io
 import sys
 from collections.abc import Sequence
 
@@ -32,6 +33,9 @@ def labelshift() -> None:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. Bad input exits with status 2 and one message on standard error."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A class's name may have characters that the terminal's encoding lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         labelshift.main(arguments, prog_name="labelshift", standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:
