@@ -11,7 +11,7 @@ import numpy as np
 
 from labelshift.data import datasets
 from labelshift.errors import InputError
-from labelshift.training.dataset import Dataset, Progress, Rows
+from labelshift.training.dataset import Dataset, Reporter, Rows
 
 CATEGORIES = tuple(
     f"cs.{name}"
@@ -29,7 +29,7 @@ _LABELS = {name: k for k, name in enumerate(CATEGORIES)} | {"eess.SY": CATEGORIE
 _MAX_LINE_BYTES = 16 * 1024**2
 
 
-def load(source: Path | None, progress: Progress) -> Dataset:
+def load(source: Path | None, progress: Reporter) -> Dataset:
     """tf-idf rows, split by date: half for training, and a quarter each for validation and test."""
     from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 
@@ -75,7 +75,7 @@ def load(source: Path | None, progress: Progress) -> Dataset:
     return Dataset(train, validation, test, CATEGORIES, provenance, test_times=times[parts[2]])
 
 
-def _papers(path: Path, progress: Progress) -> Iterator[tuple[int, int, str]]:
+def _papers(path: Path, progress: Reporter) -> Iterator[tuple[int, int, str]]:
     """Yield each paper of the 23 categories once: its class, submission time and abstract."""
     seen: set[str] = set()
     for number, line in enumerate(_lines(path, progress), start=1):
@@ -99,7 +99,7 @@ def _papers(path: Path, progress: Progress) -> Iterator[tuple[int, int, str]]:
             ) from error
 
 
-def _lines(path: Path, progress: Progress) -> Iterator[bytes]:
+def _lines(path: Path, progress: Reporter) -> Iterator[bytes]:
     try:
         size = max(path.stat().st_size, 1)
         with path.open("rb") as stored:

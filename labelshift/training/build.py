@@ -17,10 +17,10 @@ from labelshift.data.download import Remote, download
 from labelshift.data.files import check_apart, check_writable
 from labelshift.errors import InputError, name_classes, whole_number
 from labelshift.training import arxiv, cifar10, fashion_mnist, flights, gaussians, letter, svhn
-from labelshift.training.dataset import Dataset, Predictions, Progress
+from labelshift.training.dataset import Dataset, Predictions, Reporter
 from labelshift.training.recipes import RECIPES, Recipe
 
-Trainer: TypeAlias = Callable[[Dataset, Recipe, Progress], Predictions]
+Trainer: TypeAlias = Callable[[Dataset, Recipe, Reporter], Predictions]
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def build(
     epochs: int | None = None,
     seed: int = 0,
     out: Path | None = None,
-    progress: Progress = lambda share, stage: None,
+    progress: Reporter = lambda share, stage: None,
 ) -> tuple[Bundle, Path]:
     """Train a model and save its uncalibrated logits, by default as `DATASET/MODEL-local`."""
     chosen = _checked_recipe(dataset_name, model_name, recipe, epochs, seed)
@@ -126,7 +126,7 @@ def _check_source(source: Path, out: Path) -> None:
     check_apart(out, [source])
 
 
-def _load(name: str, source: Path | None, progress: Progress) -> Dataset:
+def _load(name: str, source: Path | None, progress: Reporter) -> Dataset:
     raw = DATASETS[name]
     if source is None and raw.downloads:
         source = paths.home() / "downloads" / name
@@ -136,7 +136,7 @@ def _load(name: str, source: Path | None, progress: Progress) -> Dataset:
     return arxiv.load(source, progress) if name == "arxiv" else raw.load(source)
 
 
-def _report(progress: Progress, stage: str, share: float) -> None:
+def _report(progress: Reporter, stage: str, share: float) -> None:
     progress(share, stage)
 
 

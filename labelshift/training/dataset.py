@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from labelshift.arrays import Bools, Floats, Ints
 from labelshift.data.splitting import held_out
 
-Progress: TypeAlias = Callable[[float, str], None]
+Reporter: TypeAlias = Callable[[float, str], None]
 """Takes the share done of a stage, and that stage's name."""
 
 

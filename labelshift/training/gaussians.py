@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from labelshift.errors import InputError
-from labelshift.training.dataset import Dataset, Predictions, Progress, Rows
+from labelshift.training.dataset import Dataset, Predictions, Reporter, Rows
 from labelshift.training.recipes import Recipe
 
 MEANS = np.array([[-0.9, 0.0], [0.9, 0.0], [0.0, 2.4]])
@@ -32,7 +32,7 @@ def load(source: Path | None) -> Dataset:
     return Dataset(draw(), draw(), draw(), ("Left", "Right", "Top"), provenance)
 
 
-def exact(dataset: Dataset, recipe: Recipe, progress: Progress) -> Predictions:
+def exact(dataset: Dataset, recipe: Recipe, progress: Reporter) -> Predictions:
     """Bayes' rule: the logits are the log-densities, up to a constant."""
     val, test = (
         -0.5 * ((rows.features[:, None] - MEANS) ** 2).sum(axis=2)

@@ -15,7 +15,7 @@ from torch.optim import lr_scheduler
 from labelshift.arrays import Floats
 from labelshift.errors import InputError
 from labelshift.training.checkpoints import Checkpoint
-from labelshift.training.dataset import Dataset, Predictions, Progress, Rows
+from labelshift.training.dataset import Dataset, Predictions, Reporter, Rows
 from labelshift.training.recipes import BATCH, Recipe
 from labelshift.training.resnet import resnet
 
@@ -38,7 +38,7 @@ class _Preprocessor:
 
 
 def train_resnet(
-    dataset: Dataset, recipe: Recipe, progress: Progress, *, depth: int
+    dataset: Dataset, recipe: Recipe, progress: Reporter, *, depth: int
 ) -> Predictions:
     """Train on images (n_rows, 1 or 3, height, width) of uint8, and score the held-out rows."""
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
@@ -118,7 +118,7 @@ def _train(
     recipe: Recipe,
     preprocess: _Preprocessor,
     checkpoint: Checkpoint,
-    progress: Progress,
+    progress: Reporter,
 ) -> None:
     """Random draws depend only on the seed and the step, so a resumed run gives the same result."""
     images, labels = torch.tensor(dataset.train.features), torch.tensor(dataset.train.labels)
@@ -159,7 +159,7 @@ def _augmented(images: torch.Tensor, can_flip: bool, rng: np.random.Generator) -
 
 
 def _logits(
-    network: nn.Module, rows: Rows, preprocess: _Preprocessor, progress: Progress, stage: str
+    network: nn.Module, rows: Rows, preprocess: _Preprocessor, progress: Reporter, stage: str
 ) -> Floats:
     network.eval()
     batches, logits = torch.tensor(rows.features).split(BATCH), []

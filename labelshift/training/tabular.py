@@ -9,20 +9,20 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 
-from labelshift.training.dataset import Dataset, Predictions, Progress, Rows
+from labelshift.training.dataset import Dataset, Predictions, Reporter, Rows
 from labelshift.training.recipes import Recipe
 
 _PAPER_L2 = 1e-6
 
 
-def logistic(dataset: Dataset, recipe: Recipe, progress: Progress) -> Predictions:
+def logistic(dataset: Dataset, recipe: Recipe, progress: Reporter) -> Predictions:
     """Multinomial logistic regression; the recipe's epochs cap the solver's iterations."""
     model = make_pipeline(MinMaxScaler(), LogisticRegression(max_iter=recipe.epochs or 2_000))
     training = "Multinomial logistic regression (L2, C = 1) on features scaled to [0, 1]."
     return _fit(model, dataset, progress, "Logistic regression", training)
 
 
-def multinomial(dataset: Dataset, recipe: Recipe, progress: Progress) -> Predictions:
+def multinomial(dataset: Dataset, recipe: Recipe, progress: Reporter) -> Predictions:
     """Appendix D's regression, minimising the mean log-loss plus 1e-6 |W|^2 / 2 (weight decay)."""
     strength = 1 / (_PAPER_L2 * len(dataset.train.labels))
     model = LogisticRegression(C=strength, max_iter=recipe.epochs or 2_000, tol=1e-5)
@@ -30,7 +30,7 @@ def multinomial(dataset: Dataset, recipe: Recipe, progress: Progress) -> Predict
     return _fit(model, dataset, progress, "Logistic regression", training)
 
 
-def boosted_trees(dataset: Dataset, recipe: Recipe, progress: Progress) -> Predictions:
+def boosted_trees(dataset: Dataset, recipe: Recipe, progress: Reporter) -> Predictions:
     """Histogram gradient boosting; the recipe's epochs are the boosting rounds."""
     rounds = recipe.epochs or 100
     model = HistGradientBoostingClassifier(
@@ -41,7 +41,7 @@ def boosted_trees(dataset: Dataset, recipe: Recipe, progress: Progress) -> Predi
 
 
 def _fit(
-    model: Any, dataset: Dataset, progress: Progress, title: str, training: str
+    model: Any, dataset: Dataset, progress: Reporter, title: str, training: str
 ) -> Predictions:
     def flat(rows: Rows) -> Any:
         if issparse(rows.features):
