@@ -1,4 +1,4 @@
-"""Pictures of the convexity check: Figures 1 and 2 of Wu et al., and what lies inside."""
+"""Pictures of the convexity check: Figures 1 and 2 of Wu et al., and the details behind them."""
 
 import numpy as np
 import plotly.graph_objects as go
@@ -8,6 +8,7 @@ from labelshift.checks.convexity import CURVE_POSITIONS, PAPER_SHARE, Convexity,
 from labelshift.plots.histogram import HEIGHT, bin_width, histogram_figure, mark
 from labelshift.plots.layout import framed
 from labelshift.plots.style import CLASS_COLOURS, GREY, VIOLATION, translucent
+from labelshift.plots.traces import SCENERY, line
 
 _N_CURVES = 5
 _GAP = "Midpoint gap: the curve minus its chord"
@@ -29,20 +30,13 @@ def draw_figure(check: Convexity, index: int, on_test: Floats | None) -> go.Figu
     if on_test is not None:
         traces += _with_chord(on_test, "Test rows", GREY)
     ends = [(curve[0] + curve[-1]) / 2, curve[len(curve) // 2]]
-    gap = {"mode": "lines+markers", "line_color": colour, "showlegend": False, "hoverinfo": "skip"}
-    return _curve_frame([*traces, go.Scatter(x=[0.5, 0.5], y=ends, **gap)])
+    return _curve_frame([*traces, line([0.5, 0.5], ends, colour, mode="lines+markers", **SCENERY)])
 
 
 def gaps_figure(check: Convexity, log_counts: bool) -> go.Figure:
     """The histogram of the gaps. Violations lie right of zero, in their own colour."""
-    figure = histogram_figure(
-        check.gaps,
-        bin_width(np.ptp(np.append(check.gaps, 0)), 60),
-        _GAP,
-        colour=lambda number: VIOLATION if number >= 0 else CLASS_COLOURS[0],
-        closed_right=True,
-        log_counts=log_counts,
-    )
+    width, colour = bin_width(np.ptp(np.append(check.gaps, 0)), 60), CLASS_COLOURS[0]
+    figure = histogram_figure(check.gaps, width, _GAP, colour, are_gaps=True, log_counts=log_counts)
     return mark(figure, 0, "convex to the left ", "left")
 
 
@@ -65,17 +59,9 @@ def recurrence_figure(study: NoiseStudy) -> go.Figure:
             ("Convex on the test rows", again <= 0, GREY, "diamond"),
         )
     ]
-    return framed(
-        traces,
-        HEIGHT,
-        showlegend=True,
-        xaxis={
-            "title": "Gap on the validation rows",
-            "rangemode": "tozero",
-            "exponentformat": "none",
-        },
-        yaxis={"title": "Gap on the test rows", "zerolinecolor": GREY, "exponentformat": "none"},
-    )
+    xaxis = {"title": "Gap on the validation rows", "rangemode": "tozero", "exponentformat": "none"}
+    yaxis = {"title": "Gap on the test rows", "zerolinecolor": GREY, "exponentformat": "none"}
+    return framed(traces, HEIGHT, showlegend=True, xaxis=xaxis, yaxis=yaxis)
 
 
 def rows_figure(study: NoiseStudy) -> go.Figure:
@@ -83,46 +69,23 @@ def rows_figure(study: NoiseStudy) -> go.Figure:
     rows, checks = list(study.by_rows), study.by_rows.values()
     shares = np.array([1 - check.share_holding for check in checks])
     highs, lows = 1 - np.array([check.interval for check in checks]).T
-    line = go.Scatter(
-        x=rows,
-        y=shares,
+    measured = line(rows, shares, VIOLATION, name="This model", mode="lines+markers").update(
         error_y={"array": highs - shares, "arrayminus": shares - lows, "thickness": 1},
-        mode="lines+markers",
-        line_color=VIOLATION,
-        name="This model",
         hovertemplate="%{x:,} rows: %{y:.2%}<extra></extra>",
     )
-    paper = go.Scatter(
-        x=[rows[0], rows[-1]],
-        y=[1 - PAPER_SHARE] * 2,
-        mode="lines",
-        line={"color": GREY, "dash": "dash", "width": 1.5},
-        name="The paper's figure",
-        hoverinfo="skip",
-    )
-    return framed(
-        [line, paper],
-        HEIGHT,
-        xaxis={"title": "Validation rows", "type": "log", "tickvals": rows, "tickformat": ","},
-        yaxis={"title": "Draws that violate", "tickformat": ".1%", "rangemode": "tozero"},
-    )
+    ends, level = [rows[0], rows[-1]], [1 - PAPER_SHARE] * 2
+    paper = line(ends, level, GREY, "dash", 1.5, name="The paper's figure", hoverinfo="skip")
+    xaxis = {"title": "Validation rows", "type": "log", "tickvals": rows, "tickformat": ","}
+    yaxis = {"title": "Draws that violate", "tickformat": ".1%", "rangemode": "tozero"}
+    return framed([measured, paper], HEIGHT, xaxis=xaxis, yaxis=yaxis)
 
 
 def _with_chord(curve: Floats, name: str, colour: str) -> list[go.Scatter]:
-    chord = {"color": translucent(colour, 0.7), "dash": "dot", "width": 1.5}
-    shared = {"mode": "lines", "legendgroup": name}
-    return [
-        go.Scatter(x=CURVE_POSITIONS, y=curve, name=name, line_color=colour, **shared),
-        go.Scatter(
-            x=[0, 1], y=curve[[0, -1]], line=chord, showlegend=False, hoverinfo="skip", **shared
-        ),
-    ]
+    faint = translucent(colour, 0.7)
+    chord = line([0, 1], curve[[0, -1]], faint, "dot", 1.5, legendgroup=name, **SCENERY)
+    return [line(CURVE_POSITIONS, curve, colour, name=name, legendgroup=name), chord]
 
 
 def _curve_frame(traces: list[go.Scatter]) -> go.Figure:
-    return framed(
-        traces,
-        HEIGHT,
-        xaxis={"title": "s, from p1 to p2 (dotted: the chord)", "range": [-0.01, 1.01]},
-        yaxis={"title": "Loss h(s)", "hoverformat": ".4f"},
-    )
+    xaxis = {"title": "s, from p1 to p2 (dotted: the chord)", "range": [-0.01, 1.01]}
+    return framed(traces, HEIGHT, xaxis=xaxis, yaxis={"title": "Loss h(s)", "hoverformat": ".4f"})

@@ -1,4 +1,4 @@
-"""Pictures of the estimate closing on the true mix."""
+"""Pictures of the estimate as it converges to the true mix."""
 
 from typing import Any
 
@@ -9,6 +9,7 @@ from labelshift.arrays import Floats
 from labelshift.checks.estimator import Estimation
 from labelshift.plots.layout import framed, short_name
 from labelshift.plots.style import CLASS_COLOURS, GREY, learner_pen, translucent
+from labelshift.plots.traces import band, line
 
 _HEIGHT = 330
 _FIRST_ROUND = 10
@@ -20,27 +21,15 @@ def share_figure(check: Estimation, class_name: str) -> go.Figure:
     """The dominant class's estimated and counted share, inside the band around its true one."""
     k = check.pair[0]
     truth = np.full(len(check.marks), check.mix[k])
-    band = go.Scatter(
-        x=np.append(check.marks, check.marks[::-1]),
-        y=np.clip(np.append(truth + check.half_widths, (truth - check.half_widths)[::-1]), -1, 2),
-        mode="none",
-        fill="toself",
-        fillcolor=translucent(GREY, 0.16),
-        name="Hoeffding band",
-        hoverinfo="skip",
-    )
+    low, high = np.clip([truth - check.half_widths, truth + check.half_widths], -1, 2)
+    hoeffding = band(check.marks, low, high, translucent(GREY, 0.16), name="Hoeffding band")
     lines = [
         _line(check, check.estimated[:, k], "Estimate", _ESTIMATE),
         _line(check, check.counted[:, k], "Count of predictions", CLASS_COLOURS[1]),
         _line(check, truth, "True share", GREY, "dash"),
     ]
-    shares = {
-        "title": f"Share of {short_name(class_name)}",
-        "range": [0, 1],
-        "tickformat": ".0%",
-        "hoverformat": ".1%",
-    }
-    return _over_rounds(check, [*lines, band], shares)
+    axis = {"title": f"Share of {short_name(class_name)}", "range": [0, 1], "tickformat": ".0%"}
+    return _over_rounds(check, [*lines, hoeffding], axis | {"hoverformat": ".1%"})
 
 
 def distance_figure(check: Estimation, unblurred: Estimation | None) -> go.Figure:
@@ -58,8 +47,8 @@ def distance_figure(check: Estimation, unblurred: Estimation | None) -> go.Figur
 
 
 def _line(check: Estimation, y: Floats, name: str, colour: str, dash: str = "solid") -> go.Scatter:
-    shown, pen = check.marks >= _FIRST_ROUND, {"color": colour, "dash": dash}
-    return go.Scatter(x=check.marks[shown], y=y[shown], name=name, mode="lines", line=pen)
+    shown = check.marks >= _FIRST_ROUND
+    return line(check.marks[shown], y[shown], colour, dash, name=name)
 
 
 def _over_rounds(check: Estimation, traces: list[go.Scatter], y_axis: dict[str, Any]) -> go.Figure:

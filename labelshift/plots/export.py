@@ -48,6 +48,6 @@ def page_html(title: str, body: str) -> str:
         '<meta name="viewport" content="width=device-width">'
         f"<style>{_STYLE}</style><script>{get_plotlyjs()}</script>"
         f"<h1>{html.escape(title)}</h1>{body}"
-        # The figures measure their cells as they load, before the grid has all of them.
+        # Each figure measures its cell as it loads, before the grid is complete, so measure again.
         "<script>dispatchEvent(new Event('resize'))</script>"
     )

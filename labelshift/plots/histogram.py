@@ -1,7 +1,6 @@
-"""Histograms binned here, so that a clicked bar can be traced back to its draws."""
+"""Histograms. They are binned in Python, so that a clicked bar can be traced back to its draws."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,13 +8,13 @@ import plotly.graph_objects as go
 
 from labelshift.arrays import Floats, Ints
 from labelshift.plots.layout import framed
-from labelshift.plots.style import CLASS_COLOURS, GREY
+from labelshift.plots.style import GREY, VIOLATION
 
 HEIGHT = 290
 
 
 def bin_width(span: float, most_bins: int = 50) -> float:
-    """The least width of 1, 2 or 5 times a power of ten that covers the span.
+    """The least width, of 1, 2 or 5 times a power of ten, at which `most_bins` cover the span.
 
     >>> bin_width(0.13), bin_width(0.0)
     (0.005, 2e-08)
@@ -41,19 +40,23 @@ def histogram_figure(
     values: Floats,
     width: float,
     title: str,
+    colour: str,
     *,
-    colour: Callable[[int], str] = lambda number: CLASS_COLOURS[0],
-    closed_right: bool = False,
+    are_gaps: bool = False,
     log_counts: bool = False,
 ) -> go.Figure:
-    """One bar for each bin that holds draws. `colour` is asked for each bin's number."""
-    numbers, counts = np.unique(bin_numbers(values, width, closed_right), return_counts=True)
+    """One bar for each bin that holds draws.
+
+    If the values are gaps, those above zero are violations and get their own colour. The bins are
+    then closed on the right, so that a gap of exactly zero is not among them.
+    """
+    numbers, counts = np.unique(bin_numbers(values, width, are_gaps), return_counts=True)
     bars = go.Bar(
         x=((numbers + 0.5) * width).tolist(),
         y=counts.tolist(),
         width=0.92 * width,
-        marker_color=[colour(number) for number in numbers],
-        customdata=[[n, width, closed_right, n * width, (n + 1) * width] for n in numbers.tolist()],
+        marker_color=[VIOLATION if are_gaps and n >= 0 else colour for n in numbers],
+        customdata=[[n, width, are_gaps, n * width, (n + 1) * width] for n in numbers.tolist()],
         hovertemplate="%{y:,} draws from %{customdata[3]:.4~g} to %{customdata[4]:.4~g}"
         "<extra></extra>",
         showlegend=False,
@@ -61,14 +64,9 @@ def histogram_figure(
     count_axis: dict[str, Any] = {"title": "Draws", "tickformat": ",", "fixedrange": True}
     count_axis["range"] = [0, 1.15 * counts.max()]
     if log_counts:
-        # From below 1, so that a bar of a single draw has some height.
-        top = math.log10(counts.max()) + 0.45
-        count_axis |= {
-            "type": "log",
-            "range": [-0.4, top],
-            "dtick": 1,
-            "title": "Draws (log scale)",
-        }
+        # The axis starts below 1, so that a bar with a single draw has some height.
+        span = [-0.4, math.log10(counts.max()) + 0.45]
+        count_axis |= {"type": "log", "range": span, "dtick": 1, "title": "Draws (log scale)"}
     value_axis = {"title": title, "fixedrange": True, "exponentformat": "power", "minexponent": 5}
     return framed([bars], HEIGHT, xaxis=value_axis, yaxis=count_axis, hovermode="x")
 

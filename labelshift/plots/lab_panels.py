@@ -1,6 +1,7 @@
 """What the live charts of the Gaptron and abstention pages hold."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -12,11 +13,13 @@ from labelshift.plots.panels import Panel, Series, banded, fit_range
 from labelshift.plots.style import ABSTENTION, CLASS_COLOURS, GREY, learner_pen
 
 _BASELINE_COLOURS = {"perceptron": "#A9744F", "banditron": "#A3A000", "sakaue": "#5470B8"}
+_count_panel = partial(Panel, unit="count")
+_share_panel = partial(Panel, "regret", y_range=(-0.02, 1.02), unit="share")
 
 
 def gaptron_panels(result: GaptronResult) -> list[Panel]:
     """Mistakes against their bound and the guessing line, then regret against the allowance."""
-    config, report = result.config, result.report()
+    config = result.config
     colour = learner_pen(f"gaptron:{config.row}").colour
     allowance = "Allowance + gaps" if result.has_positive_gaps else "Allowance"
     mistakes = banded("Gaptron", Pen(colour), result.by_seed("expected_mistakes"))
@@ -28,35 +31,27 @@ def gaptron_panels(result: GaptronResult) -> list[Panel]:
         for name in config.baselines
     ]
     guessing = Series("Guessing", Pen(GREY, "dot"), result.guessing)
-    top = 1.1 * max(
-        min(ceiling.values[-1], guessing.values[-1]),
-        *(s.values[-1] for s in (mistakes, *rivals)),
-        1,
-    )
+    ends = [series.values[-1] for series in (mistakes, *rivals)]
+    top = 1.1 * float(max(min(ceiling.values[-1], guessing.values[-1]), *ends, 1))
     is_empty = ceiling.values >= guessing.values
     warning = "The bound says nothing: it allows more than guessing" if is_empty[-1] else ""
     if is_empty.mean() > 0.1 and not is_empty[-1]:
-        warning = f"Until round {result.marks[is_empty][-1]:,}, the bound allows guessing"
+        warning = (
+            f"Until round {result.marks[is_empty][-1]:,}, the bound is no better than guessing"
+        )
 
     regret = banded("Regret", Pen(colour), result.by_seed("regret"))
     bounds = [banded(allowance, Pen(colour, "dash"), result.by_seed("bound"))]
     if config.printed or config.row >= 5:
-        printed = np.full(len(result.marks), report["closed_form_bound"])
+        printed = np.full(len(result.marks), result.report()["closed_form_bound"])
         bounds.append(Series("The paper's bound at T", Pen(GREY, "dashdot"), printed))
     reachable = [line.values[-1] for line in bounds if line.values[-1] <= guessing.values[-1]]
     wide, close = fit_range([regret], 0, *reachable), fit_range([regret], 0)
     note = "Expected mistakes minus the comparator's loss"
+    totals = mistakes, ceiling, guessing, *rivals
     return [
-        Panel(
-            "error",
-            "Expected mistakes",
-            "In total so far",
-            (mistakes, ceiling, guessing, *rivals),
-            (0, float(top)),
-            warning,
-            unit="count",
-        ),
-        Panel("regret", "Regret", note, (regret, *bounds), wide, close_range=close, unit="count"),
+        _count_panel("error", "Expected mistakes", "In total so far", totals, (0, top), warning),
+        _count_panel("regret", "Regret", note, (regret, *bounds), wide, close_range=close),
     ]
 
 
@@ -77,7 +72,7 @@ def abstention_panels(result: AbstentionResult, expert_names: Sequence[str]) -> 
     ]
     ends = sorted(line.values[-1] for line in bounds)
     wide = fit_range(regrets, 0, *(end for end in ends if end <= 10 * ends[0]))
-    warning = "" if len(bounds) == 2 else "At a cost of 1/2, only the bound by variance is left"
+    warning = "" if len(bounds) == 2 else "At a cost of 1/2, only the bound by variance applies"
 
     leaders = np.argsort(-result.weights.mean(axis=0), kind="stable")
     weights = [
@@ -92,8 +87,10 @@ def abstention_panels(result: AbstentionResult, expert_names: Sequence[str]) -> 
     if result.config.varying:
         rates.append(Series("Cost", Pen(GREY, "dash"), curves["cost"][0]))
     gap = banded("Summed gap", own, curves["gap_total"])
+    rates_note = "Thin line: the recent rate. It follows the experts' disagreement, not the cost"
+    gap_note = "It never rises, which is what proves the bound by cost"
     return [
-        Panel(
+        _count_panel(
             "error",
             "Regret against the best expert",
             "In total so far; the bounds are for the learner that abstains",
@@ -101,30 +98,8 @@ def abstention_panels(result: AbstentionResult, expert_names: Sequence[str]) -> 
             wide,
             warning,
             fit_range(regrets, 0),
-            "count",
         ),
-        Panel(
-            "regret",
-            "The experts' weights",
-            "The leaders, under the first seed",
-            tuple(weights),
-            (-0.02, 1.02),
-            unit="share",
-        ),
-        Panel(
-            "regret",
-            "Rate of abstention",
-            "Thin line: lately. It follows the experts' disagreement, not the cost",
-            tuple(rates),
-            (-0.02, 1.02),
-            unit="share",
-        ),
-        Panel(
-            "regret",
-            "The abstention gap",
-            "It never rises, which is what proves the bound by cost",
-            (gap,),
-            fit_range([gap], 0),
-            unit="count",
-        ),
+        _share_panel("The experts' weights", "The leading experts, for the first seed", weights),
+        _share_panel("Rate of abstention", rates_note, rates),
+        _count_panel("regret", "The abstention gap", gap_note, [gap], fit_range([gap], 0)),
     ]

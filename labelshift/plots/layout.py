@@ -9,7 +9,7 @@ from labelshift.plots.style import plain
 
 
 def framed(traces: Sequence[Any], height: int, **layout: Any) -> go.Figure:
-    """A figure without margins to spare, its legend on top. It does not trap a scrolling finger."""
+    """A figure with tight margins and its legend on top. Dragging it scrolls the page."""
     return go.Figure(traces).update_layout(
         height=height,
         margin={"l": 0, "r": 10, "t": 10, "b": 0},
@@ -20,7 +20,7 @@ def framed(traces: Sequence[Any], height: int, **layout: Any) -> go.Figure:
 
 
 def class_axis(class_names: Sequence[str], horizontal: bool = True) -> dict[str, Any]:
-    """An axis for class numbers, labelled with the names. Past 30 classes it skips some."""
+    """An axis for class numbers, labelled with the names. Above 30 classes, it skips some."""
     shown = range(0, len(class_names), 1 + (len(class_names) - 1) // 30)
     names = [short_name(name) for name in class_names]
     crowded = horizontal and sum(len(names[k]) for k in shown) > 40
@@ -35,7 +35,7 @@ def class_axis(class_names: Sequence[str], horizontal: bool = True) -> dict[str,
 
 
 def short_name(class_name: str) -> str:
-    """A class's name, cut to fit a label and safe from Plotly's markup."""
+    """A class's name, shortened to fit a label, with Plotly's markup escaped."""
     return plain(class_name if len(class_name) <= 16 else f"{class_name[:15]}…")
 
 

@@ -8,20 +8,20 @@ from labelshift.plots.layout import framed
 from labelshift.plots.style import learner_pen
 
 LEARNERS = {3: "ogd-fd", 5: "fth", 7: "ogd"}
-"""Whose bound rests on each assumption."""
+"""For each assumption, the learner whose bound relies on it."""
 
 
 def norms_figure(check: Lipschitz) -> go.Figure:
     """The histogram of the longest gradient at each p, with the race's L."""
     largest = max(float(check.norms.max()), check.constant)
     colour, width = learner_pen(LEARNERS[check.assumption]).colour, bin_width(largest)
-    figure = histogram_figure(check.norms, width, "Longest gradient at p", colour=lambda _: colour)
+    figure = histogram_figure(check.norms, width, "Longest gradient at p", colour)
     figure.update_xaxes(range=[0, largest + 2 * width])
     return mark(figure, check.constant, f"L = {check.constant:,.4g} ", "left")
 
 
 def floors_figure(check: Lipschitz) -> go.Figure:
-    """L as the floor sinks towards the edge of the simplex."""
+    """How L grows as the floor is lowered towards the edge of the simplex."""
     shares, constants = list(check.by_floor), list(check.by_floor.values())
     line = go.Scatter(
         x=shares,
@@ -41,4 +41,4 @@ def floors_figure(check: Lipschitz) -> go.Figure:
         "ticktext": [f"{100 * share:g}%{' (OGD)' * (share == 0.1)}" for share in shares],
     }
     lengths = {"title": "L (log scale)", "type": "log", "dtick": "D2", "tickformat": ",~g"}
-    return framed([line], HEIGHT, xaxis=floors, yaxis=lengths).update_layout(margin_t=24)
+    return framed([line], HEIGHT, xaxis=floors, yaxis=lengths, margin_t=24)

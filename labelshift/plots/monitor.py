@@ -18,26 +18,20 @@ from labelshift.plots.style import (
     GREY,
     PLANE_COLOURS,
     VIOLATION,
-    plain,
     translucent,
 )
+from labelshift.plots.traces import SCENERY, class_bars, line
 
 MOST_BARS = 20
 
 
 def overall_figure(analysis: Analysis) -> go.Figure:
-    """Validation, counted and estimated shares. Of many classes, those that moved most."""
+    """The validation, counted and estimated shares of the 20 classes that moved most."""
     mix = analysis.whole.mix
     shown = np.sort(np.argsort(-np.abs(mix.shares - analysis.usual), kind="stable")[:MOST_BARS])
     names = [analysis.classes[k] for k in shown]
     bars = [
-        go.Bar(
-            y=shares[shown],
-            name=name,
-            marker_color=colour,
-            customdata=[plain(name) for name in names],
-            hovertemplate="%{customdata}: %{y:.1%}",
-        )
+        class_bars(shares[shown], name, colour, names)
         for name, shares, colour in (
             ("In validation", analysis.usual, translucent(GREY, 0.45)),
             ("Counted predictions", analysis.whole.counted, GREY),
@@ -50,68 +44,46 @@ def overall_figure(analysis: Analysis) -> go.Figure:
 
 
 def period_figure(analysis: Analysis, classes: Sequence[int]) -> go.Figure:
-    """These classes' shares in their intervals, above each period's rows. Gaps stay gaps."""
-    starts, stretches = analysis.periods.starts, analysis.by_period
+    """These classes' shares with their intervals, above each period's number of rows.
+
+    The lines break at a period without rows.
+    """
+    periods, stretches = analysis.periods, analysis.by_period
+    starts, sizes = periods.starts, np.diff(periods.edges)
     blank, traces = np.full(len(analysis.classes), np.nan), []
     shares, low, high, counted = np.array(
         [(s.mix.shares, s.mix.low, s.mix.high, s.counted) if s else (blank,) * 4 for s in stretches]
     ).transpose(1, 2, 0)
     for k, colour in zip(classes, PLANE_COLOURS, strict=False):
-        line: dict[str, Any] = {
-            "x": starts,
-            "legendgroup": str(k),
-            "name": short_name(analysis.classes[k]),
-        }
+        group: dict[str, Any] = {"legendgroup": str(k), "name": short_name(analysis.classes[k])}
         whiskers = {"array": high[k] - shares[k], "arrayminus": shares[k] - low[k], "width": 0}
-        traces += [
-            go.Scatter(
-                y=counted[k],
-                mode="lines",
-                line={"color": colour, "dash": "dot", "width": 1.5},
-                showlegend=False,
-                hoverinfo="skip",
-                **line,
-            ),
-            go.Scatter(
-                y=shares[k],
-                mode="lines+markers",
-                line_color=colour,
-                error_y=whiskers | {"color": translucent(colour, 0.45), "thickness": 3},
-                customdata=np.column_stack([low[k], high[k], counted[k]]),
-                hovertemplate="%{y:.1%} (%{customdata[0]:.1%} to %{customdata[1]:.1%}), "
-                "counted %{customdata[2]:.1%}",
-                **line,
-            ),
-        ]
+        estimated = line(starts, shares[k], colour, mode="lines+markers", **group).update(
+            error_y=whiskers | {"color": translucent(colour, 0.45), "thickness": 3},
+            customdata=np.column_stack([low[k], high[k], counted[k]]),
+            hovertemplate="%{y:.1%} (%{customdata[0]:.1%} to %{customdata[1]:.1%}), "
+            "counted %{customdata[2]:.1%}",
+        )
+        traces += [line(starts, counted[k], colour, "dot", 1.5, **group, **SCENERY), estimated]
     failed = np.array([bool(s and s.verdict == "inconsistent") for s in stretches])
     for rows, name, colour in (
         (~failed, "Rows", translucent(GREY, 0.6)),
         (failed, "Not label shift", VIOLATION),
     ):
         if rows.any():
-            counts = np.where(rows, np.diff(analysis.periods.edges), np.nan)
-            bar = {
-                "marker_color": colour,
-                "showlegend": name != "Rows",
-                "hovertemplate": "%{y:,} rows",
-            }
-            traces.append(go.Bar(x=starts, y=counts, name=name, yaxis="y2", **bar))
-    title = (
-        f"Start of the {analysis.periods.unit}"
-        if analysis.periods.is_dated
-        else "First row of the block"
-    )
-    ticks = {
-        "tickvals": starts,
-        "ticktext": [name.removeprefix("week of ") for name in analysis.periods.names],
-    }
-    if not analysis.periods.is_dated:
-        ticks["ticktext"] = [f"{start:,}" for start in starts]
-    most = int(np.diff(analysis.periods.edges).max())
+            bars = go.Bar(x=starts, y=np.where(rows, sizes, np.nan), name=name, marker_color=colour)
+            bars.update(yaxis="y2", showlegend=name != "Rows", hovertemplate="%{y:,} rows")
+            traces.append(bars)
+    if periods.is_dated:
+        title = f"Start of the {periods.unit}"
+        labels = [name.removeprefix("week of ") for name in periods.names]
+    else:
+        title, labels = "First row of the block", [f"{start:,}" for start in starts]
+    most = int(sizes.max())
+    ticks = {} if len(starts) > 8 else {"tickvals": starts, "ticktext": labels}
     return framed(
         traces,
         340,
-        xaxis={"anchor": "y2", "title": title} | ({} if len(starts) > 8 else ticks),
+        xaxis={"anchor": "y2", "title": title} | ticks,
         yaxis={"domain": [0.26, 1], "tickformat": ".0%", "title": "Share", "rangemode": "tozero"},
         yaxis2={"domain": [0, 0.17], "title": "Rows", "tickvals": [0, most], "tickformat": ","},
         barmode="overlay",
@@ -123,7 +95,7 @@ def period_note(analysis: Analysis) -> str:
     """How to read the figure by period."""
     note = "Estimated shares with 95% intervals; dotted lines count the model's predictions."
     if analysis.is_sorted:
-        note += " The log is sorted by its scores, so its blocks decide none of the answers."
+        note += " The log is sorted by its scores, so the answers do not use its blocks."
     elif not analysis.periods.is_dated:
         note += " The log has no dates, so these are equal blocks of rows."
     return note
@@ -154,8 +126,8 @@ def report_html(analysis: Analysis, about: str = "") -> str:
         paragraphs(analysis.validation.summary(), analysis.log.summary()),
         paragraphs(
             f"Calibration: {CALIBRATIONS[analysis.options.calibration].lower()}. Corrected by "
-            f"{find_learner(analysis.options.learner).title}. The intervals carry the noise of "
-            "both tables. They and the expected errors assume label shift."
+            f"{find_learner(analysis.options.learner).title}. The intervals include the sampling "
+            "noise of both tables. The intervals and the expected errors assume label shift."
         ),
     )
     return page_html(f"The class mix of {analysis.log.table.name}", "".join(body))

@@ -1,6 +1,6 @@
 """What a race's charts hold. The Plotly figure and the live player both draw these panels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +12,7 @@ from labelshift.learners.protocol import Comparison
 from labelshift.learners.spec import Pen
 from labelshift.plots.style import CLASS_COLOURS, GREY, PLANE_COLOURS, learner_pen
 
-# A running mean is wild in its first rounds, which would otherwise set the scale.
+# A running mean swings widely at first, so this share of the marks does not set the scale.
 _SETTLING_SHARE = 0.05
 _LOSSES = {
     Comparison.ZERO_ONE: "Per round: 0-1 loss vs the best fixed p",
@@ -22,6 +22,15 @@ _LOSSES = {
     Comparison.LOGISTIC: "Per round: mistakes vs a linear model's loss",
     Comparison.HINGE: "Per round: mistakes vs a linear model's loss",
     Comparison.SMOOTH_HINGE: "Per round: mistakes vs a linear model's loss",
+}
+# By curve: the title, the note and the unit.
+_TRACKING = {
+    "dynamic_regret": ("Dynamic regret", "Per round: 0-1 loss vs the oracle, who knows q", "rate"),
+    "tracking_error": (
+        "Tracking error",
+        "The share of q that p misplaces, on average so far",
+        "share",
+    ),
 }
 
 
@@ -47,7 +56,7 @@ class Panel:
     kind: str
     title: str
     note: str
-    series: tuple[Series, ...]
+    series: Sequence[Series]
     y_range: tuple[float, float]
     warning: str = ""
     close_range: tuple[float, float] | None = None
@@ -55,37 +64,34 @@ class Panel:
 
 
 def race_panels(results: Results) -> list[Panel]:
-    """The mix, everyone's error, then regret: a panel per bound, one for the rest, and tracking."""
+    """The mix, the errors, each regret that has a bound, the other regrets, and tracking."""
     learners = results.learners
-    bounded = sorted(
-        (result for result in learners if result.bound), key=lambda x: x.spec.is_supervised
-    )
+    bounded = [result for result in learners if result.bound]
+    bounded.sort(key=lambda result: result.spec.is_supervised)
     regrets = [_regret_panel(result, results.config) for result in bounded]
     unbounded = [result for result in learners if not result.bound]
-    # The base classifier is in most races only as a level for the errors, which needs no panel.
+    # The base classifier is usually only a reference for the errors, so alone it gets no panel.
     if any(result.spec.name != "base" for result in unbounded) or not bounded:
-        series = tuple(_over_seeds(result, "regret", result.spec.title) for result in unbounded)
+        series = [_over_seeds(result, "regret", result.spec.title) for result in unbounded]
         note = _LOSSES[Comparison.MISTAKES if results.scenario.replay else Comparison.ZERO_ONE]
-        regrets.append(
-            Panel("regret", "Regret without a bound", note, series, fit_range(series, 0))
-        )
+        rest = Panel("regret", "Regret without a bound", note, series, fit_range(series, 0))
+        regrets.append(rest)
     return [_mix_panel(results), _error_panel(results), *regrets, *_tracking_panels(learners)]
 
 
 def leading_classes(priors: Floats, confusion: Floats) -> Ints:
-    """All classes, from those whose share peaks highest in these priors (n, n_classes).
+    """All classes, ordered by their highest share in these priors (n, n_classes).
 
-    Among equals come first those that the model confuses with the leaders, since their weights
-    matter most.
+    In a tie, the classes that the model confuses with the leading ones come first, since their
+    weights matter most.
     """
     peaks = priors.max(axis=0).round(4)
-    return np.lexsort(
-        (-peaks @ (confusion + confusion.T - 2 * np.diag(np.diag(confusion))), -peaks)
-    )
+    mistaken = confusion + confusion.T - 2 * np.diag(np.diag(confusion))
+    return np.lexsort((-peaks @ mistaken, -peaks))
 
 
 def triangle_corners(classes: Ints) -> list[int]:
-    """The first three classes as the top, left and right corner, in an order that stays put."""
+    """The first three classes as the top, left and right corner, whatever their order."""
     return np.roll(np.sort(classes[:3]), 1).tolist()
 
 
@@ -95,7 +101,7 @@ def class_colours(priors: Floats) -> dict[int, str]:
     ordinary = np.sort(peaks)[-4] + 0.01 if len(peaks) > 3 else -1
     colours: dict[int, str] = {}
     for k in np.flatnonzero(peaks > ordinary):
-        # Starting from the class's own number keeps most colours as the leaders change.
+        # Starting from the class's own number keeps most colours when the leaders change.
         choices = np.roll(CLASS_COLOURS, -k)
         colours[int(k)] = next(str(c) for c in choices if c not in colours.values())
     return colours
@@ -115,20 +121,17 @@ def _mix_panel(results: Results) -> Panel:
         for k, colour in colours.items()
     ]
     if rest := [k for k in range(len(names)) if k not in colours]:
-        label = (
-            f"{len(rest)} {'others' if colours else 'classes'}, on average"
-            if len(rest) > 1
-            else names[rest[0]]
-        )
+        averaged = f"{len(rest)} {'others' if colours else 'classes'}, on average"
+        label = averaged if len(rest) > 1 else names[rest[0]]
         band = low[:, rest].min(axis=1), high[:, rest].max(axis=1)
         series.append(Series(label, Pen(GREY), shares[:, rest].mean(axis=1), band))
     top = min(1.1 * float(high.max()), 1.02)
     if scenario.replay:
         note = f"In a moving window of {2 * scenario.replay.reach:,} rounds; there is no true q"
-        return Panel("mix", "Label frequencies", note, tuple(series), (0.0, top))
+        return Panel("mix", "Label frequencies", note, series, (0.0, top))
     is_blurred = (high - low).max(axis=1).mean() > 0.1
     note = f"Averaged over {widths.max():,} rounds; bands span the extremes" if is_blurred else ""
-    return Panel("mix", "True class mix q", note, tuple(series), (0.0, top))
+    return Panel("mix", "True class mix q", note, series, (0.0, top))
 
 
 def _error_panel(results: Results) -> Panel:
@@ -146,58 +149,32 @@ def _error_panel(results: Results) -> Panel:
     rows = "the recorded rows" if results.scenario.replay else streams
     note = f"Share of mistakes so far, on {rows}"
     low, high = fit_range(series)
-    return Panel("error", "Running error", note, tuple(series), (max(low, -high / 50), high))
+    return Panel("error", "Running error", note, series, (max(low, -high / 50), high))
 
 
 def _regret_panel(result: LearnerResult, config: RaceConfig) -> Panel:
     regret, bound = _over_seeds(result, "regret", "Regret"), result.mean("bound")
-    title, note = (
-        f"{result.spec.title}'s regret ({result.spec.feedback.value})",
-        _LOSSES[result.comparison],
-    )
+    title = f"{result.spec.title}'s regret ({result.spec.feedback.value})"
+    note, close = _LOSSES[result.comparison], fit_range([regret], 0)
     if (scale := config.step_scale(result.spec)) != 1:
         note += f". Step: {scale:g} \u00d7 theory"
-    dashed = Series("Bound", Pen(regret.pen.colour, "dash"), bound)
     known = np.flatnonzero(~np.isnan(bound))
     if not len(known):
-        return Panel(
-            "regret", title, note, (regret,), fit_range([regret], 0), "Too few rounds for a bound"
-        )
-    latest = float(bound[known[-1]])
-    close, series = fit_range([regret], 0), (regret, dashed)
+        return Panel("regret", title, note, [regret], close, "Too few rounds for a bound")
+    series = [regret, Series("Bound", Pen(regret.pen.colour, "dash"), bound)]
     if result.says_nothing[known[-1]]:
         level = "guessing" if result.spec.is_supervised else "100% error"
-        return Panel(
-            "regret", title, note, series, close, f"The bound says nothing: it allows {level}"
-        )
-    wide = fit_range([regret], 0, min(2.5 * latest, 1.0))
+        warning = f"The bound says nothing: it allows {level}"
+        return Panel("regret", title, note, series, close, warning)
+    wide = fit_range([regret], 0, min(2.5 * bound[known[-1]], 1.0))
     return Panel("regret", title, note, series, wide, close_range=close)
 
 
-def _tracking_panels(learners: Sequence[LearnerResult]) -> list[Panel]:
-    panels = []
-    for curve, title, note, unit in (
-        (
-            "dynamic_regret",
-            "Dynamic regret",
-            "Per round: 0-1 loss vs the oracle, who knows q",
-            "rate",
-        ),
-        (
-            "tracking_error",
-            "Tracking error",
-            "The share of q that p misplaces, on average so far",
-            "share",
-        ),
-    ):
-        series = tuple(
-            _over_seeds(result, curve, result.spec.title)
-            for result in learners
-            if curve in result.curves and result.spec.name != "oracle"
-        )
-        if series:
-            panels.append(Panel("tracking", title, note, series, fit_range(series, 0), unit=unit))
-    return panels
+def _tracking_panels(learners: Sequence[LearnerResult]) -> Iterator[Panel]:
+    for curve, (title, note, unit) in _TRACKING.items():
+        shown = [each for each in learners if curve in each.curves and each.spec.name != "oracle"]
+        if series := [_over_seeds(result, curve, result.spec.title) for result in shown]:
+            yield Panel("tracking", title, note, series, fit_range(series, 0), unit=unit)
 
 
 def _over_seeds(result: LearnerResult, curve: str, label: str) -> Series:
@@ -211,7 +188,7 @@ def banded(label: str, pen: Pen, runs: Floats) -> Series:
 
 
 def fit_range(series: Sequence[Series], *included: float) -> tuple[float, float]:
-    """A range for the settled part of the lines and the later part of their bands."""
+    """A y range for the lines and their bands, which ignores their noisy first rounds."""
     parts = [np.array(included)]
     for line in series:
         n_known = np.count_nonzero(~np.isnan(line.values))

@@ -3,7 +3,6 @@
 import math
 from typing import Any
 
-import numpy as np
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
@@ -12,8 +11,9 @@ from labelshift.experiment.races.results import Results
 from labelshift.plots.dates import date_ticks
 from labelshift.plots.panels import Panel, Series, race_panels
 from labelshift.plots.style import GREY, plain, translucent
+from labelshift.plots.traces import band, line
 
-_ROW_HEIGHTS = {"mix": 130, "error": 280, "regret": 200}
+_MIX_HEIGHT, _ERROR_HEIGHT, _REGRET_HEIGHT = 130, 280, 200
 _GAP = 185
 
 
@@ -23,20 +23,13 @@ def race_figure(results: Results, n_columns: int = 2) -> go.Figure:
     n_regrets = len(panels) - 2
     n_columns = min(n_columns, n_regrets)
     cells = [(1, 1), (2, 1)] + [(3 + i // n_columns, 1 + i % n_columns) for i in range(n_regrets)]
-    n_regret_rows = math.ceil(n_regrets / n_columns)
-    heights = [_ROW_HEIGHTS[kind] for kind in ["mix", "error"] + ["regret"] * n_regret_rows]
+    heights = [_MIX_HEIGHT, _ERROR_HEIGHT] + [_REGRET_HEIGHT] * math.ceil(n_regrets / n_columns)
     specs: list[list[Any]] = [[None] * n_columns for _ in heights]
     for row, column in cells:
         specs[row - 1][column - 1] = {"colspan": n_columns if row <= 2 else 1}
     plot_height = sum(heights) + _GAP * (len(heights) - 1)
-    figure = make_subplots(
-        len(heights),
-        n_columns,
-        specs=specs,
-        row_heights=heights,
-        vertical_spacing=_GAP / plot_height,
-        horizontal_spacing=0.09,
-    )
+    spacing = {"vertical_spacing": _GAP / plot_height, "horizontal_spacing": 0.09}
+    figure = make_subplots(len(heights), n_columns, specs=specs, row_heights=heights, **spacing)
     for number, (panel, (row, column)) in enumerate(zip(panels, cells, strict=True), start=1):
         legend = f"legend{number}" if number > 1 else "legend"
         _draw_panel(figure, panel, results.scenario.marks, row, column, legend)
@@ -47,7 +40,7 @@ def race_figure(results: Results, n_columns: int = 2) -> go.Figure:
     figure.update_xaxes(title_standoff=4)
     if (dates := results.scenario.dates) is not None:
         rounds, labels = zip(*date_ticks(dates), strict=True)
-        figure.update_xaxes(tickvals=rounds, ticktext=labels, title="Date, one step a round")
+        figure.update_xaxes(tickvals=rounds, ticktext=labels, title="Date (one step per round)")
     return figure.update_layout(
         template="plotly_white",
         height=plot_height + 160,
@@ -63,13 +56,8 @@ def _draw_panel(
     for series in panel.series:
         traces = _traces(series, marks, ".4f" if is_regret else ".2%", legend)
         figure.add_traces(traces, rows=row, cols=column)
-    figure.update_yaxes(
-        range=panel.y_range,
-        tickformat=None if is_regret else ".1~%",
-        zerolinecolor=translucent(GREY, 0.6),
-        row=row,
-        col=column,
-    )
+    axis = {"range": panel.y_range, "tickformat": None if is_regret else ".1~%"}
+    figure.update_yaxes(axis, zerolinecolor=translucent(GREY, 0.6), row=row, col=column)
     remark = panel.warning and f"<b>{panel.warning}</b>"
     notes = "".join(
         f"<br><span style='font-size:12px'>{t}</span>" for t in (panel.note, remark) if t
@@ -91,29 +79,11 @@ def _draw_panel(
 
 
 def _traces(series: Series, marks: Ints, number: str, legend: str) -> list[go.Scatter]:
-    label, traces = plain(series.label), []
-    if series.band is not None:
-        low, high = series.band
-        band = go.Scatter(
-            x=np.append(marks, marks[::-1]),
-            y=np.append(high, low[::-1]),
-            mode="none",
-            fill="toself",
-            fillcolor=translucent(series.pen.colour, 0.18),
-            hoverinfo="skip",
-            legendgroup=legend + label,
-            legend=legend,
-            showlegend=False,
-        )
-        traces.append(band)
-    line = go.Scatter(
-        x=marks,
-        y=series.values,
-        name=label,
-        mode="lines" if len(marks) > 1 else "markers",
-        line={"color": series.pen.colour, "dash": series.pen.dash, "width": 2},
-        hovertemplate=f"%{{y:{number}}}",
-        legendgroup=legend + label,
-        legend=legend,
-    )
-    return [*traces, line]
+    label, pen = plain(series.label), series.pen
+    group: dict[str, Any] = {"legendgroup": legend + label, "legend": legend}
+    mode, hover = "lines" if len(marks) > 1 else "markers", f"%{{y:{number}}}"
+    curve = line(marks, series.values, *pen, 2, name=label, mode=mode, hovertemplate=hover, **group)
+    if series.band is None:
+        return [curve]
+    fill = translucent(pen.colour, 0.18)
+    return [band(marks, *series.band, fill, showlegend=False, **group), curve]

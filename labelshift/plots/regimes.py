@@ -11,6 +11,7 @@ from labelshift.learners.regime import Regimes
 from labelshift.plots.dates import date_ticks
 from labelshift.plots.layout import class_axis, framed
 from labelshift.plots.style import CLASS_COLOURS, learner_pen, plain, translucent
+from labelshift.plots.traces import cell_percents
 
 LEAST_SHARE_SHOWN = 0.01
 _ROW_HEIGHT = 32
@@ -18,12 +19,12 @@ MOST_CLASSES_SHOWN = 10
 
 
 def shown_regimes(regimes: Regimes) -> Ints:
-    """Those that held at least a hundredth of the belief."""
+    """The regimes that held at least 1% of the belief."""
     return np.flatnonzero(regimes.shares >= LEAST_SHARE_SHOWN)
 
 
 def timeline_figure(regimes: Regimes, results: Results) -> go.Figure:
-    """One strip a regime, and one for the rest of the belief."""
+    """The belief over time: one strip per regime, and one for the trackers."""
     beliefs = regimes.beliefs[shown_regimes(regimes)]
     rounds = regimes.edges / results.config.batch_size
     strips = _heat_map(np.vstack([beliefs, 1 - beliefs.sum(axis=0)]), learner_pen("regime").colour)
@@ -36,7 +37,7 @@ def timeline_figure(regimes: Regimes, results: Results) -> go.Figure:
 
 
 def mixes_figure(regimes: Regimes, class_names: Sequence[str]) -> go.Figure:
-    """Each regime's class mix, in percent. Of many classes, those with the largest shares."""
+    """Each regime's class mix, in percent. Only the ten largest classes are shown."""
     mixes = regimes.mixes[shown_regimes(regimes)]
     kept = np.sort(np.argsort(-mixes.max(axis=0), kind="stable")[:MOST_CLASSES_SHOWN])
     mixes, class_names = mixes[:, kept], [class_names[k] for k in kept]
@@ -49,10 +50,7 @@ def mixes_figure(regimes: Regimes, class_names: Sequence[str]) -> go.Figure:
         xgap=1,
     )
     figure = _framed(cells, len(mixes), class_axis(class_names), "")
-    rows, columns = np.indices(mixes.shape).reshape(2, -1)
-    numbers = [f"{100 * share:.0f}" for share in mixes.ravel()]
-    figure.add_scatter(x=columns, y=rows, text=numbers, mode="text", hoverinfo="skip")
-    return figure.update_xaxes(range=[-0.5, len(class_names) - 0.5])
+    return figure.add_trace(cell_percents(mixes)).update_xaxes(range=[-0.5, len(class_names) - 0.5])
 
 
 def _heat_map(values: Floats, colour: str) -> go.Heatmap:
@@ -61,7 +59,7 @@ def _heat_map(values: Floats, colour: str) -> go.Heatmap:
 
 
 def _framed(cells: go.Heatmap, n_regimes: int, xaxis: dict[str, object], last: str) -> go.Figure:
-    """Both figures have the same rows at the same heights, so that they read across."""
+    """Both figures put each regime at the same height, so that they can be read side by side."""
     yaxis = {
         "tickvals": list(range(n_regimes + 1)),
         "ticktext": [*(f"Regime {number + 1}" for number in range(n_regimes)), last],
@@ -69,5 +67,5 @@ def _framed(cells: go.Heatmap, n_regimes: int, xaxis: dict[str, object], last: s
         "showgrid": False,
         "zeroline": False,
     }
-    figure = framed([cells], 85 + _ROW_HEIGHT * (n_regimes + 1), xaxis=xaxis, yaxis=yaxis)
-    return figure.update_layout(margin_b=75, xaxis_automargin=False, showlegend=False)
+    layout = {"margin_b": 75, "xaxis_automargin": False, "showlegend": False}
+    return framed([cells], 85 + _ROW_HEIGHT * (n_regimes + 1), xaxis=xaxis, yaxis=yaxis, **layout)

@@ -1,4 +1,4 @@
-"""Colours, names and number formats that every picture shares."""
+"""Colours, names and number formats that every figure shares."""
 
 import html
 from typing import Any
@@ -16,7 +16,7 @@ CALIBRATIONS = {"none": "None", "temperature": "Temperature", "bcts": "Temperatu
 
 
 def learner_pen(name: str) -> Pen:
-    """A learner's pen, the same in every picture."""
+    """A learner's colour and dash pattern, which are the same in every figure."""
     return find_learner(name).pen
 
 
@@ -27,31 +27,26 @@ def translucent(colour: str, opacity: float) -> str:
 
 
 def plain(text: str) -> str:
-    """Users' text, safe from Plotly's tags and from its `%{...}` templates."""
+    """Escape a user's text, so that Plotly reads neither tags nor `%{...}` templates in it."""
     return html.escape(text, quote=False).replace("%{", "&#37;{")
 
 
 def per_round(value: float) -> str:
-    """A regret or a bound.
+    """Format a regret or a bound.
 
     >>> per_round(0.05314), per_round(-1e-9), per_round(12.345)
     ('0.0531', '0.0000', '12.3')
     """
-    return (
-        f"{value:z.4f}"
-        if abs(value) < 1
-        else f"{value:,.1f}"
-        if abs(value) >= 10
-        else f"{value:.2f}"
-    )
+    if abs(value) < 1:
+        return f"{value:z.4f}"
+    return f"{value:,.1f}" if abs(value) >= 10 else f"{value:.2f}"
 
 
 def written(value: Any) -> str:
-    """A report, or one of its figures, in words."""
+    """Format a report, or one of its values, as text."""
     if isinstance(value, dict):
-        return (
-            ", ".join(f"{key.replace('_', ' ')} {written(v)}" for key, v in value.items()) or "none"
-        )
+        parts = [f"{key.replace('_', ' ')} {written(part)}" for key, part in value.items()]
+        return ", ".join(parts) or "none"
     if isinstance(value, list):
         return ("\n" if value and isinstance(value[0], dict) else " to ").join(map(written, value))
     if isinstance(value, float):

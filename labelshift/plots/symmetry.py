@@ -9,17 +9,17 @@ from labelshift.checks.symmetry import CORNERS, NEAR, Landscape, Symmetry
 from labelshift.plots.histogram import bin_width, histogram_figure, mark
 from labelshift.plots.layout import framed, short_name
 from labelshift.plots.style import CLASS_COLOURS, GREY, VIOLATION, translucent
+from labelshift.plots.traces import SCENERY, line
 
-# The shades' upper edges, in loss above the lowest point. They widen, since the middle is flat.
+# Each shade's upper edge, as loss above the minimum. The loss is flat near the minimum, so
+# the first shades are the narrowest.
 _EXCESSES = (0.001, 0.0025, 0.005, 0.01, 0.02, 0.05, 0.1)
 
 
 def distances_figure(check: Symmetry, largest: float, calibrated: bool) -> go.Figure:
     """The histogram of |p* - q|. Figures with the same `largest` share their bins and axis."""
     width, colour = bin_width(largest), CLASS_COLOURS[0 if calibrated else 1]
-    figure = histogram_figure(
-        check.distances, width, "Distance from q to p*", colour=lambda _: colour
-    )
+    figure = histogram_figure(check.distances, width, "Distance from q to p*", colour)
     figure.update_xaxes(range=[-width / 2, max(largest, NEAR) + 1.5 * width])
     return mark(figure, NEAR, f" {NEAR}")
 
@@ -49,15 +49,14 @@ def landscape_figure(landscape: Landscape, class_names: Sequence[str]) -> go.Fig
         hovertemplate="Error %{customdata:.2%}<extra></extra>",
     )
     x, y = CORNERS[[0, 1, 2, 0]].T
-    quiet = {"hoverinfo": "skip", "showlegend": False}
-    edge = go.Scatter(x=x, y=y, mode="lines", line={"color": GREY, "width": 2}, **quiet)
+    edge = line(x, y, GREY, width=2, **SCENERY)
     labels = go.Scatter(
         x=x[:3],
         y=y[:3] + np.array([0.02, -0.02, -0.02]),
         mode="text",
         text=[short_name(name) for name in class_names],
         textposition=["top center", "bottom right", "bottom left"],
-        **quiet,
+        **SCENERY,
     )
     points = [
         go.Scatter(
@@ -65,12 +64,8 @@ def landscape_figure(landscape: Landscape, class_names: Sequence[str]) -> go.Fig
             y=[shares @ CORNERS[:, 1]],
             name=f"{name}: error {loss:.2%}",
             mode="markers",
-            marker={
-                "size": size,
-                "symbol": symbol,
-                "color": fill,
-                "line": {"color": rim, "width": 1.5},
-            },
+            marker={"size": size, "symbol": symbol, "color": fill},
+            marker_line={"color": rim, "width": 1.5},
             hoverinfo="name",
         )
         for name, shares, loss, size, symbol, fill, rim in (
@@ -78,9 +73,6 @@ def landscape_figure(landscape: Landscape, class_names: Sequence[str]) -> go.Fig
             ("p*", landscape.best, landscape.best_loss, 11, "diamond", VIOLATION, "white"),
         )
     ]
-    return framed(
-        [surface, edge, labels, *points],
-        360,
-        xaxis={"visible": False, "range": [-0.04, 1.04], "constrain": "domain"},
-        yaxis={"visible": False, "range": [-0.11, 0.98], "scaleanchor": "x", "constrain": "domain"},
-    )
+    xaxis = {"visible": False, "range": [-0.04, 1.04], "constrain": "domain"}
+    yaxis = xaxis | {"range": [-0.11, 0.98], "scaleanchor": "x"}
+    return framed([surface, edge, labels, *points], 360, xaxis=xaxis, yaxis=yaxis)
