@@ -1,4 +1,4 @@
-"""The loose forms in which the public functions take bundles, lists and shifts."""
+"""Converting the several forms in which the public functions take bundles, lists and shifts."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -15,19 +15,19 @@ ShiftLike: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 
 
 def as_bundle(bundle: BundleLike) -> Bundle:
-    """A bundle, from itself, its id or its path."""
+    """The bundle itself, or the one with this id or path."""
     return bundle if isinstance(bundle, Bundle) else load_bundle(bundle)
 
 
 def listed(items: str | Iterable[Any]) -> tuple[Any, ...]:
-    """Text is a list with commas, as on the command line."""
+    """The items as a tuple. Text is split at its commas, as on the command line."""
     if isinstance(items, str):
         return tuple(item.strip() for item in items.split(",") if item.strip())
     return tuple(items)
 
 
 def as_shift(shift: ShiftLike) -> str | Trajectory:
-    """A shift's name, or the trajectory in a file or in a file's content."""
+    """Keep a shift's name as it is, and read a trajectory from its path or its content."""
     if isinstance(shift, str):
         is_file = os.path.exists(shift) or shift.lower().endswith(".json")
         if shift.partition(":")[0] in KINDS or not is_file:

@@ -45,7 +45,7 @@ class RaceResult:
             "bundle": results.bundle_id,
             "rounds": config.n_rounds,
             "batch": config.batch_size,
-            "seeds": list(range(config.seed, config.seed + config.n_seeds)),
+            "seeds": list(config.seeds),
             "learners": {result.spec.name: result.report() for result in results.learners},
         }
 
@@ -78,7 +78,7 @@ def race(
         A bundle, its id, or the path of its file.
     shift
         `constant`, `monotone`, `periodic:P`, `exponential:K`, `sine` or `bernoulli`; `recorded`,
-        the test rows as they came; or a trajectory, as the path of its file or as its content.
+        the test rows in their order; or a trajectory, as the path of its file or as its content.
     learners
         Their names, such as `fth`, `ogd` or `window:100`. `labelshift race --help` lists them all.
     n_rounds, batch_size

@@ -44,10 +44,10 @@ def sweep(
     shifts
         As for `race`. `paper` stands for the seven of Wu et al., and `recorded` takes all its rows.
     n_jobs
-        The cells that run at once, or -1 for one per core. `joblib.parallel_config` can send them
+        How many cells run at once, or -1 for one per core. `joblib.parallel_config` can send them
         to a cluster. The results do not depend on it.
     out
-        A `.csv` or `.tex` file for the table. Finished cells wait beside it, in `OUT.partial`, so
+        A `.csv` or `.tex` file for the table. Finished cells are saved in `OUT.partial`, so
         that the same call resumes after an interruption.
 
     Returns
@@ -111,7 +111,7 @@ def _named_shifts(shifts: str | Iterable[ShiftLike]) -> dict[str, str | Trajecto
 
 
 def _distinct(given: list[BundleLike]) -> list[Bundle]:
-    """Files in different folders may share a name, and must not share a row."""
+    """Load the bundles, and number any that share an id, so that each has rows of its own."""
     bundles: dict[str, Bundle] = {}
     for number, bundle in enumerate(map(as_bundle, dict.fromkeys(given)), start=1):
         named = replace(bundle, id=f"{bundle.id} ({number})") if bundle.id in bundles else bundle

@@ -1,4 +1,4 @@
-"""A bundle, calibrated: the classifier that learners know and the pools that feed streams."""
+"""A calibrated bundle: the classifier that learners use, and the rows that feed streams."""
 
 import threading
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from labelshift.errors import InputError, name_classes, number_within
 
 
 class Deployment:
-    """Get one from `deploy`, so that its fitted constants serve many races."""
+    """A calibrated bundle. Get one from `deploy`, so that races share its fitted constants."""
 
     def __init__(self, bundle: Bundle, calibration: str, temperature: float) -> None:
         number_within("The temperature", temperature, 0.001, 1_000)
@@ -45,9 +45,7 @@ class Deployment:
         if classes is None:
             return most_confused_pair(self.classifier.confusion)
         if len(classes) != 2:
-            raise InputError(
-                f"The classes are {list(classes)}. Give exactly two, by name or by index."
-            )
+            raise InputError(f"The classes are {list(classes)}. Give exactly two names or indices.")
         first, second = (self._find_class(wanted) for wanted in classes)
         if first == second:
             raise InputError(
@@ -82,7 +80,7 @@ class Deployment:
 
 
 def deploy(bundle: Bundle, calibration: str, temperature: float = 1.0) -> Deployment:
-    """Calibrate a bundle, or return the result of having done so."""
+    """Calibrate a bundle. The result is cached."""
     # Many visitors ask at the same moment, and only the first should calibrate.
     with _calibrating:
         return _cached_deployment(bundle, calibration, temperature)

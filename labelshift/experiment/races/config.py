@@ -16,6 +16,21 @@ MAX_SEED = 2**32 - 1
 STEP_SCALE_RANGE = (1e-4, 1e4)
 POOLS = ("test", "validation")
 
+_COUNTS = {
+    "n_rounds": ("The number of rounds T", 1, MAX_ROUNDS),
+    "batch_size": ("The batch size", 1, 10_000),
+    "n_seeds": ("The number of seeds", 1, 1_000),
+    "seed": ("The seed", 0, MAX_SEED),
+}
+
+
+def check_counts(config: object) -> None:
+    """Check those of the four counts that a frozen config has, and store each as an `int`."""
+    for field, (what, least, most) in _COUNTS.items():
+        if hasattr(config, field):
+            value = whole_number(what, getattr(config, field), least, most)
+            object.__setattr__(config, field, value)
+
 
 @dataclass(frozen=True)
 class RaceConfig:
@@ -34,13 +49,7 @@ class RaceConfig:
     gaptron_step_scale: float = 1.0
 
     def __post_init__(self) -> None:
-        for field, what, least, most in (
-            ("n_rounds", "The number of rounds T", 1, MAX_ROUNDS),
-            ("batch_size", "The batch size", 1, 10_000),
-            ("n_seeds", "The number of seeds", 1, 1_000),
-            ("seed", "The seed", 0, MAX_SEED),
-        ):
-            object.__setattr__(self, field, whole_number(what, getattr(self, field), least, most))
+        check_counts(self)
         if self.n_rounds * self.batch_size > MAX_ROWS:
             raise InputError(
                 f"{self.n_rounds:,} rounds of {self.batch_size:,} rows are more than the "
@@ -59,8 +68,13 @@ class RaceConfig:
         number_within("Gaptron's step scale", self.gaptron_step_scale, *STEP_SCALE_RANGE)
 
     @property
+    def seeds(self) -> range:
+        """The seed of each stream."""
+        return range(self.seed, self.seed + self.n_seeds)
+
+    @property
     def is_recorded(self) -> bool:
-        """Whether the stream is the test rows as they came."""
+        """Whether the stream is the test rows in their original order."""
         return self.shift == RECORDED
 
     def step_scale(self, spec: LearnerSpec) -> float:
@@ -68,6 +82,6 @@ class RaceConfig:
         return getattr(self, spec.step_setting, 1.0)
 
     def replayed_whole(self, bundle: Bundle) -> "RaceConfig":
-        """Itself, but on a recorded stream with as many rounds as the test rows fill."""
+        """On a recorded stream, a copy with as many rounds as the test rows fill. Else itself."""
         n_rounds = max(len(bundle.test_labels) // self.batch_size, 1)
         return replace(self, n_rounds=n_rounds) if self.is_recorded else self

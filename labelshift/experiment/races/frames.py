@@ -25,17 +25,10 @@ def curve_table(results: Results) -> pd.DataFrame:
     mix = {f"{prefix}_{name}": priors[:, k] for k, name in enumerate(results.class_names)}
     dates = {} if scenario.dates is None else {"date": scenario.dates[marks - 1]}
     curves = ("error", "top_class_error", "regret", "bound", "comparator_loss", *_TRACKING)
-    frames = [
-        pd.DataFrame(
-            {"learner": result.spec.name, "seed": first_seed + index, "round": marks}
-            | dates
-            | {
-                name: result.curves[name][index] if name in result.curves else np.nan
-                for name in curves
-            }
-            | mix
-        )
-        for result in results.learners
-        for index in range(len(result.curves["error"]))
-    ]
+    frames = []
+    for result in results.learners:
+        for index in range(len(result.curves["error"])):
+            run = {"learner": result.spec.name, "seed": first_seed + index, "round": marks}
+            values = {n: result.curves[n][index] if n in result.curves else np.nan for n in curves}
+            frames.append(pd.DataFrame(run | dates | values | mix))
     return pd.concat(frames, ignore_index=True)

@@ -1,4 +1,4 @@
-"""The one loop. It decides what a learner may see: only a supervised learner is given labels."""
+"""The loop that runs every learner. Only a supervised learner is given labels."""
 
 import time
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ class Checkpoint:
     Attributes
     ----------
     rates
-        By name, one mean over its batch for each round. Every learner has `error`, and a
+        For each name, every round's mean over its batch. Every learner has `error`, and a
         supervised one has all that `Supervised.play` returns.
     priors : (n_rounds, n_classes) or None
         The weights that a reweighting learner played.

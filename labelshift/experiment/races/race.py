@@ -24,27 +24,23 @@ def run_race(bundle: Bundle, config: RaceConfig) -> Work[Results]:
     """Race the learners, and report after every block of rounds.
 
     The seeds run in turn. Within one seed, the learner that has had the least time goes next, so
-    that quick learners finish first and slow ones fill in behind.
+    that quick learners finish first and slow ones catch up afterwards.
     """
     deployment = deploy(bundle, config.calibration)
     specs, scenario = specs_of(deployment, config), scenario_of(deployment, config)
-    classifier = deployment.classifier
+    confusion = deployment.classifier.confusion
     runs: dict[LearnerSpec, dict[int, Run]] = {spec: {} for spec in specs}
 
     def results() -> Results:
-        started = tuple(
-            gather(spec, [*runs[spec].values()], scenario) for spec in specs if runs[spec]
-        )
-        return Results(
-            bundle.id, bundle.class_names, classifier.confusion, config, scenario, started
-        )
+        started = [gather(spec, [*runs[spec].values()], scenario) for spec in specs if runs[spec]]
+        return Results(bundle.id, bundle.class_names, confusion, config, scenario, started)
 
     def run_learner(spec: LearnerSpec, stream: Stream, seed: int) -> Iterator[Run]:
-        learner = make_learner(spec, classifier, config, scenario, seed)
+        learner = make_learner(spec, deployment.classifier, config, scenario, seed)
         yield from score(learner, stream, scenario, generator(seed, "strata"))
 
     all_rounds, rounds_done = config.n_seeds * len(specs) * config.n_rounds, 0
-    for seed in range(config.seed, config.seed + config.n_seeds):
+    for seed in config.seeds:
         stream = stream_of(scenario, config.batch_size, seed)
         running = {spec: run_learner(spec, stream, seed) for spec in specs}
         seconds = dict.fromkeys(specs, 0.0)

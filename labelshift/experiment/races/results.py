@@ -45,8 +45,7 @@ class LearnerResult:
 
     def mean(self, curve: str) -> Floats:
         """A curve's mean over the seeds."""
-        mean: Floats = self.curves[curve].mean(axis=0)
-        return mean
+        return self.curves[curve].mean(axis=0)
 
     def final(self, curve: str) -> float | None:
         """That mean at the last round, or None where the learner has no such figure."""
@@ -61,12 +60,12 @@ class LearnerResult:
             level = "guessing" if self.spec.is_supervised else "always being wrong"
             remarks.append(
                 f"The bound says nothing: with the comparator's loss of {best:.3f} it allows a "
-                f"loss of {best + self.mean('bound')[-1]:,.2f} a round, no better than {level}."
+                f"loss of {best + self.mean('bound')[-1]:,.2f} per round, no better than {level}."
             )
         return [*remarks, *self.explanation.remarks] if self.explanation else remarks
 
     def report(self) -> dict[str, Any]:
-        """The figures at the last round, fit for JSON."""
+        """The figures at the last round, ready for JSON."""
         errors, bound = self.curves["error"][:, -1], self.final("bound")
         constants = self.explanation.constants if self.explanation else ()
         return {
@@ -89,18 +88,18 @@ class LearnerResult:
 
 @dataclass(frozen=True)
 class Results:
-    """The learners that have started, in the order in which they were named."""
+    """A race's results. `learners` holds those that have started, in the order given."""
 
     bundle_id: str
     class_names: tuple[str, ...]
     confusion: Floats
     config: RaceConfig
     scenario: Scenario
-    learners: tuple[LearnerResult, ...]
+    learners: Sequence[LearnerResult]
 
 
 def gather(spec: LearnerSpec, runs: Sequence[Run], scenario: Scenario) -> LearnerResult:
-    """Combine the finished seeds; while there is none, show the first as far as it has come."""
+    """Combine the finished seeds. Until one has finished, use the first seed's run so far."""
     runs = [run for run in runs if run.rounds_done == scenario.n_rounds] or runs[:1]
     first = runs[0]
     curves = {name: np.array([run.curves[name] for run in runs]) for name in first.curves}

@@ -1,6 +1,5 @@
 """What all the seeds of a race share: the shift, the plotted rounds and the comparators."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,7 +27,7 @@ class Comparator:
 
 
 class Scenario:
-    """A schedule of priors over a pool. With a `replay`, they are its label frequencies.
+    """A schedule of priors over a pool. With a `replay`, the priors are its label frequencies.
 
     Attributes
     ----------
@@ -37,7 +36,7 @@ class Scenario:
     mean_priors : (n_marks, n_classes)
         The mean of the true priors up to each mark.
     lowest_priors, highest_priors : (n_marks, n_classes)
-        Each class's extremes since the mark before, which show switches too quick to draw.
+        Each class's extremes since the previous mark. They show switches too quick to draw.
     """
 
     def __init__(
@@ -55,15 +54,15 @@ class Scenario:
         self._sampled: tuple[Ints, Floats, Floats] = np.empty(0, int), np.empty(0), np.empty(0)
         self._comparators: dict[Comparison, Comparator] = {}
         sums = np.zeros((len(self.marks), pool.n_classes))
-        self.lowest_priors, self.highest_priors = np.ones_like(sums), np.zeros_like(sums)
+        lowest, highest = np.ones_like(sums), np.zeros_like(sums)
         for start, stop in spans(n_rounds, 1_000_000 // pool.n_classes):
             rounds = np.arange(start, stop)
             priors = schedule(rounds)
             at, firsts = np.unique(np.searchsorted(self.marks, rounds, "right"), return_index=True)
             sums[at] += np.add.reduceat(priors, firsts)
-            lowest, highest = self.lowest_priors, self.highest_priors
             lowest[at] = np.minimum(lowest[at], np.minimum.reduceat(priors, firsts))
             highest[at] = np.maximum(highest[at], np.maximum.reduceat(priors, firsts))
+        self.lowest_priors, self.highest_priors = lowest, highest
         self.mean_priors = np.cumsum(sums, axis=0) / self.marks[:, None]
 
     def mean_prior(self) -> Floats:
@@ -79,19 +78,25 @@ class Scenario:
     def class_losses(self, comparison: Comparison, priors: Floats) -> Floats:
         """The expected loss on each class of this pool, in the comparison's own loss."""
         loss = surrogate if comparison is Comparison.FLOORED_SURROGATE else zero_one
-        losses: Floats = loss.class_losses(self.pool, priors)
-        return losses
+        return loss.class_losses(self.pool, priors)
+
+    def losses(self, comparison: Comparison, priors: Floats, mixes: Floats) -> Floats:
+        """l(p; q) for each row p of `priors` and the same row q of `mixes`."""
+        return np.sum(self.class_losses(comparison, priors) * mixes, axis=1)
 
     def sampled(self, rounds: Ints) -> tuple[Floats, Floats]:
         """q_t and l(q_t; q_t) in these rounds. A seed's learners all ask for the same ones."""
         if not np.array_equal(rounds, self._sampled[0]):
             priors = self.schedule(rounds)
-            losses = np.sum(zero_one.class_losses(self.pool, priors) * priors, axis=1)
-            self._sampled = rounds, priors, losses
+            self._sampled = rounds, priors, self.losses(Comparison.ZERO_ONE, priors, priors)
         return self._sampled[1:]
 
     def comparator(self, comparison: Comparison) -> Comparator:
-        """Search wherever the mean prior has moved. Each mark gets the best of all the results."""
+        """The best fixed weights up to each mark.
+
+        A new search runs wherever the mean prior has moved, and each mark then takes the best of
+        all the weights found.
+        """
         if comparison not in self._comparators:
             found = self._search(comparison)
             losses = self.class_losses(comparison, found)
@@ -106,11 +111,8 @@ class Scenario:
         return float(np.average(distances, weights=np.diff(self.marks, prepend=0)))
 
     def _search(self, comparison: Comparison) -> Floats:
-        minimise: Callable[[Pool, Floats, Floats, Floats], Floats] = (
-            search.minimise_surrogate
-            if comparison is Comparison.FLOORED_SURROGATE
-            else search.minimise_zero_one
-        )
+        is_surrogate = comparison is Comparison.FLOORED_SURROGATE
+        minimise = search.minimise_surrogate if is_surrogate else search.minimise_zero_one
         floor = self._floor * (comparison is not Comparison.ZERO_ONE)
         # The last mark comes first, so that the headline figure has a search of its own.
         searched = [self.mean_priors[-1]]

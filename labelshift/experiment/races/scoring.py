@@ -86,27 +86,23 @@ class _ExpectedLoss:
         self, scenario: Scenario, comparison: Comparison, rng: np.random.Generator
     ) -> None:
         self._scenario, self.comparison = scenario, comparison
-        is_surrogate = comparison is Comparison.FLOORED_SURROGATE
-        self._own_loss = comparison if is_surrogate else Comparison.ZERO_ONE
         edges, marks = even_edges(scenario.n_rounds, _N_STRATA), scenario.marks
         self._sampled, self._widths = rng.integers(edges[:-1], edges[1:]), np.diff(edges)
         self._mixes, self._oracle_losses = scenario.sampled(self._sampled)
-        so_far = np.cumsum(self._mixes * self._widths[:, None], axis=0)[
-            np.searchsorted(edges[1:], marks)
-        ]
+        strata = np.searchsorted(edges[1:], marks)
+        so_far = np.cumsum(self._mixes * self._widths[:, None], axis=0)[strata]
         self.best = np.sum(scenario.comparator(comparison).class_losses * so_far, axis=1) / marks
 
     def rates(self, checkpoint: Checkpoint, played: Floats) -> dict[str, Floats]:
         here = _between(self._sampled, checkpoint.start, checkpoint.stop)
         at = self._sampled[here] - checkpoint.start
         priors, mixes = played[at], self._mixes[here]
-        losses = {
-            kind: np.sum(self._scenario.class_losses(kind, priors) * mixes, axis=1)
-            for kind in dict.fromkeys([self._own_loss, Comparison.ZERO_ONE])
-        }
+        loss = zero_one_loss = self._scenario.losses(Comparison.ZERO_ONE, priors, mixes)
+        if self.comparison is Comparison.FLOORED_SURROGATE:
+            loss = self._scenario.losses(self.comparison, priors, mixes)
         rates = np.zeros((3, len(played)))
-        rates[0, at] = losses[self._own_loss]
-        rates[1, at] = losses[Comparison.ZERO_ONE] - self._oracle_losses[here]
+        rates[0, at] = loss
+        rates[1, at] = zero_one_loss - self._oracle_losses[here]
         rates[2, at] = np.abs(priors - mixes).sum(axis=1) / 2
         rates[:, at] *= self._widths[here]
         return dict(zip(("loss", "dynamic_regret", "tracking_error"), rates, strict=True))
@@ -127,10 +123,8 @@ class _Mistakes:
 def _score_reweighter(
     learner: Reweighter, stream: Stream, scenario: Scenario, rng: np.random.Generator
 ) -> Iterator[Run]:
-    marks, replay = scenario.marks, scenario.replay
-    scorer = (
-        _Mistakes(replay, marks) if replay else _ExpectedLoss(scenario, learner.comparison, rng)
-    )
+    marks, replay, comparison = scenario.marks, scenario.replay, learner.comparison
+    scorer = _Mistakes(replay, marks) if replay else _ExpectedLoss(scenario, comparison, rng)
     means, seconds = _RunningMeans(marks), 0.0
     priors = np.full((len(marks), scenario.pool.n_classes), np.nan)
     for checkpoint in play(learner, stream):
@@ -144,7 +138,7 @@ def _score_reweighter(
         seconds += checkpoint.seconds
         curves = dict(means.curves, comparator_loss=scorer.best)
         curves["regret"] = curves.pop("loss") - scorer.best
-        # The theorems assume label shift, which nobody promises of a recorded stream.
+        # The theorems assume label shift, which a recorded stream need not satisfy.
         bound = None if replay else learner.bound()
         if bound is not None:
             curves["bound"] = bound.at(marks)

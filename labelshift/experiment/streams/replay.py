@@ -1,6 +1,7 @@
-"""The `recorded` shift: a bundle's test rows as they came. There is no true q."""
+"""The `recorded` shift: a bundle's test rows in their original order. There is no true q."""
 
 import warnings
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -26,9 +27,9 @@ class Replay:
     Attributes
     ----------
     rows : (n_rounds, batch_size)
-        Into the pool.
+        Row numbers in the pool.
     dates : (n_rounds,) or None
-        When each round's last row came.
+        When each round's last row arrived.
     reach
         The label frequencies of a round are those of this many rounds on either side.
     """
@@ -51,8 +52,11 @@ class Replay:
         self._rounds_of_class = [np.nonzero(labels == k)[0] for k in range(pool.n_classes)]
 
     def frequencies(self, rounds: Ints) -> Floats:
-        """The label frequencies around each round. Its own labels are left out, so that a
-        reference which plays these is not told the answer."""
+        """The label frequencies around each round.
+
+        The round's own labels are left out, so that a reference learner which plays these
+        frequencies is not told the answer.
+        """
         edges = rounds + np.array([[-self.reach], [0], [1], [self.reach + 1]])
         counts = np.empty((len(rounds), self.pool.n_classes))
         for k, where in enumerate(self._rounds_of_class):
@@ -64,15 +68,15 @@ class Replay:
     @property
     def best_fixed_prior(self) -> Floats:
         """The fixed weights that make the fewest mistakes on the whole run."""
-        found, mistakes = self._finds
+        found, mistakes = self._candidates
         return found[mistakes[:, -1].argmin()]
 
     def least_error(self, marks: Ints) -> Floats:
         """Up to each mark, the error of the best of the fixed weights that were found."""
-        return self._finds[1][:, marks - 1].min(axis=0) / (marks * self.rows.shape[1])
+        return self._candidates[1][:, marks - 1].min(axis=0) / (marks * self.rows.shape[1])
 
     @cached_property
-    def _finds(self) -> tuple[Floats, Ints]:
+    def _candidates(self) -> tuple[Floats, Ints]:
         """Fixed weights, and the running total of each one's mistakes."""
         pool, found = self.pool, [self.pool.source_prior]
         for share in _SEARCHED_SHARES:
@@ -97,15 +101,12 @@ def arrival_times(bundle: Bundle) -> NDArray[Any] | None:
     times = bundle.test_times
     if times is None or times.dtype.kind in "iuf":
         return times
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # That times with a zone are turned into UTC.
-            dates = times.astype("datetime64[s]")
-    except (ValueError, TypeError):
-        dates = None
-    if dates is None or np.isnat(dates).any():
-        raise InputError(
-            f"The test_times of {bundle.id} are not all dates. Store them as numpy.datetime64, as "
-            "ISO text such as 2013-07-01T08:30, or as numbers."
-        )
-    return dates
+    # NumPy warns that it converts times with a zone to UTC.
+    with suppress(ValueError, TypeError), warnings.catch_warnings(action="ignore"):
+        dates = times.astype("datetime64[s]")
+        if not np.isnat(dates).any():
+            return dates
+    raise InputError(
+        f"The test_times of {bundle.id} are not all dates. Store them as numpy.datetime64, as "
+        "ISO text such as 2013-07-01T08:30, or as numbers."
+    )

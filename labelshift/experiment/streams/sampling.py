@@ -15,14 +15,14 @@ _VALUES_PER_BLOCK = 1_000_000
 
 @dataclass(frozen=True)
 class Stream:
-    """Row numbers (n_rounds, batch_size) into a pool. One seed's learners all share it."""
+    """Row numbers (n_rounds, batch_size) into a pool. All learners share it for one seed."""
 
     pool: Pool
     rows: Ints
 
 
 def spans(n_rounds: int, length: int) -> Iterator[tuple[int, int]]:
-    """Cut the rounds into (start, stop) blocks of this length, and at least one round."""
+    """Cut the rounds into (start, stop) blocks of this length, or of one round if it is 0."""
     length = max(length, 1)
     for start in range(0, n_rounds, length):
         yield start, min(start + length, n_rounds)

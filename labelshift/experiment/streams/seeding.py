@@ -1,6 +1,6 @@
 """One seed, and independent draws for each of its purposes.
 
-Shared links promise the same numbers again, so the purposes' names must never change.
+A shared link must give the same numbers every time, so the purposes' names must never change.
 """
 
 import zlib

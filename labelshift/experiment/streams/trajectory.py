@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
 from itertools import pairwise
@@ -27,12 +28,12 @@ _SUM_TOLERANCE = 0.02 + 1e-9
 
 @dataclass(frozen=True)
 class Trajectory:
-    """Make one with `parse_trajectory`, which checks it.
+    """A class prior's keyframes. Make one with `parse_trajectory`, which checks them.
 
     Attributes
     ----------
     times
-        Rising fractions of the pattern, from 0 to at most 1. After the last, its prior holds.
+        Rising fractions of the pattern, from 0 to at most 1. The last prior holds to the end.
     priors
         One for each time, as given. They are rescaled to sum to exactly 1 when used.
     interpolation
@@ -134,20 +135,18 @@ def read_trajectory(path: Path) -> Trajectory:
 
 
 def _check_spelling(document: Mapping[Any, Any]) -> None:
-    """Other keys are the user's own, unless one looks like a setting that would be ignored."""
+    """Unknown keys are allowed, unless one looks like a misspelt setting that would be ignored."""
     for key in document.keys() - set(_KEYS):
         if close := get_close_matches(str(key).strip().lower(), _KEYS, n=1, cutoff=0.8):
             raise InputError(f'There is no key {key!r}. Rename it to "{close[0]}".')
 
 
 def _numbers(values: object, n_axes: int, remedy: str) -> Floats:
-    try:
+    with suppress(ValueError):  # NumPy refuses rows of different lengths.
         array = np.asarray(values)
-    except ValueError as error:
-        raise InputError(remedy) from error
-    if array.ndim != n_axes or not array.size or array.dtype.kind not in "iuf":
-        raise InputError(remedy)
-    return array.astype(float)
+        if array.ndim == n_axes and array.size and array.dtype.kind in "iuf":
+            return array.astype(float)
+    raise InputError(remedy)
 
 
 def _times(values: object) -> Floats:
@@ -164,18 +163,17 @@ def _times(values: object) -> Floats:
 
 
 def _priors(values: object, n_times: int) -> Floats:
-    priors = _numbers(
-        values, 2, '"priors" is not a table of numbers. Give each time a list of one share a class.'
-    )
+    remedy = '"priors" is not a table of numbers. For each time, list one share per class.'
+    priors = _numbers(values, 2, remedy)
     if len(priors) != n_times:
-        raise InputError(f"There are {n_times} times but {len(priors)} priors. Give one a time.")
+        raise InputError(f"There are {n_times} times but {len(priors)} priors. Give one per time.")
     for index, prior in enumerate(priors, start=1):
         if not (prior >= 0).all():
             raise InputError(f"Keyframe {index} has a share of {prior.min():g}. Use 0 or more.")
         if not abs(prior.sum() - 1) <= _SUM_TOLERANCE:
             raise InputError(
                 f"The shares of keyframe {index} sum to {prior.sum():g}. "
-                "Give one fraction a class, summing to 1."
+                "Give one fraction per class, summing to 1."
             )
     return priors
 

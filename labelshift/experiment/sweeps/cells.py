@@ -1,4 +1,4 @@
-"""Learners by shifts on several bundles, as independent cells that joblib may run anywhere."""
+"""Each learner under each shift on each bundle, as independent cells that joblib can run."""
 
 import hashlib
 from collections.abc import Mapping, MutableMapping, Sequence
@@ -29,7 +29,7 @@ LEARNERS = ("base", "fth", "window:100", "window:1000", "ogd", "flh-ftl", "regim
 
 # Long blocks keep threads inside the kernels, where they do not wait for each other.
 _VALUES_PER_BLOCK = 200_000
-# `deploy` keeps its latest bundles alive, and these entries go with them.
+# `deploy` keeps its latest bundles alive, and an entry here lasts as long as its bundle.
 _bundles: WeakValueDictionary[str, Bundle] = WeakValueDictionary()
 
 
@@ -45,7 +45,7 @@ class Cell:
 
     @cached_property
     def key(self) -> str:
-        """A hash of all that decides its error, and of nothing else."""
+        """A hash of exactly those settings that decide the cell's error."""
         deciding = replace(self.config, learners=(self.learner,), n_seeds=1)
         # Journals on disk hold these hashes, so the text must stay as it is.
         written = repr(deciding).replace(RaceConfig.__name__, "Settings", 1)
@@ -56,7 +56,7 @@ class Cell:
 def plan_cells(
     bundles: Sequence[Bundle], shifts: Mapping[str, str | Trajectory], config: RaceConfig
 ) -> list[Cell]:
-    """Every cell, seed by seed. Whatever cannot run is refused before any does."""
+    """Every cell, seed by seed. If any cell cannot run, the whole sweep is refused at once."""
     if not bundles or not shifts:
         raise InputError("A sweep needs at least one bundle and one shift. Name some.")
     races = []
@@ -69,12 +69,10 @@ def plan_cells(
         except InputError as error:
             raise InputError(f"Cannot run {name} on {bundle.id}. {error}") from error
         races.append((bundle, name, race))
-    seeds = range(config.seed, config.seed + config.n_seeds)
+    learners = dict.fromkeys(config.learners)
     return [
         Cell(bundle, name, race, learner, seed)
-        for seed, learner, (bundle, name, race) in product(
-            seeds, dict.fromkeys(config.learners), races
-        )
+        for seed, learner, (bundle, name, race) in product(config.seeds, learners, races)
         # A recorded stream is the same under every seed, and so is a learner that never guesses.
         if seed == config.seed or not race.is_recorded or find_learner(learner).is_supervised
     ]
@@ -115,5 +113,8 @@ def _run(cell: Cell) -> tuple[str, float]:
 
 
 def _same_bundle(bundle: Bundle) -> Bundle:
-    """A worker process gets a new copy with each cell, and should calibrate only the first."""
+    """The first copy of this bundle that the process saw, so that it is calibrated only once.
+
+    A worker process receives a new copy with each cell.
+    """
     return _bundles.setdefault(bundle.fingerprint, bundle)

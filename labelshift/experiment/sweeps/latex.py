@@ -15,7 +15,7 @@ _MOST_COLUMNS_AT_FULL_SIZE = 3
 
 
 def latex(table: pd.DataFrame, calibration: str) -> str:
-    """One `booktabs` table per bundle. A wide one shrinks to the line."""
+    """One `booktabs` table per bundle. A wide table is scaled to the width of the line."""
     parts = [r"% Needs \usepackage{booktabs,graphicx}."]
     for bundle_id, part in table.assign(leads=leads(table)).groupby("bundle", sort=False):
         shifts = [shift_title(shift).translate(_LATEX_ESCAPES) for shift in part["shift"].unique()]

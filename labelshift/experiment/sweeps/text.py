@@ -1,4 +1,4 @@
-"""A leaderboard in words."""
+"""The titles, numbers and legend of a leaderboard, as text."""
 
 import re
 
@@ -54,5 +54,6 @@ def legend(table: pd.DataFrame, calibration: str, mark: str) -> str:
         text += idle_shifts(list(drawn["shift"].unique()), n_rounds)
     if not is_drawn.all():
         text += f" The recorded stream has {table['rounds'][~is_drawn].max():,} rounds."
-    ties = ", and those that a paired t-test (5%) cannot tell from it"
-    return f"{text} {mark} marks the best without labels{ties * int(table['seeds'].max() > 1)}."
+    ties = ", and those that a paired t-test (5%) cannot tell apart from it"
+    best = f"the best learner without labels{ties * int(table['seeds'].max() > 1)}"
+    return f"{text} {mark} marks {best}."
