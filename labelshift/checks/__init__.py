@@ -1,1 +1,1 @@
-"""The theory's assumptions, tested on a model. An unmet one is a result, not an error."""
+"""The theory's assumptions, tested on a model. A failed check is a result, not an error."""

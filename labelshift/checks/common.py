@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from labelshift.arrays import Floats
 from labelshift.errors import number_within, whole_number
-from labelshift.experiment.races.config import MAX_SEED
+from labelshift.experiment.races.config import check_counts
 from labelshift.experiment.streams.seeding import generator
 
 LOSSES = ("zero-one", "surrogate")
@@ -28,7 +28,7 @@ class Result(Protocol):
     """What a check has found so far."""
 
     def report(self) -> dict[str, Any]:
-        """Its figures, fit for JSON."""
+        """Its figures, ready for JSON."""
 
     def columns(self, class_names: Sequence[str]) -> dict[str, Any]:
         """Its data, as the columns of a table."""
@@ -44,11 +44,11 @@ class Sampling:
 
     def __post_init__(self) -> None:
         whole_number("The number of samples", self.n_samples, 1, 1_000_000)
-        whole_number("The seed", self.seed, 0, MAX_SEED)
+        check_counts(self)
         number_within("The concentration", self.concentration, 0.01, 1_000)
 
     def draw(self, n_classes: int, points_each: int) -> Floats:
-        """(n_samples, points_each, n_classes). Asking for more does not change the first ones."""
+        """(n_samples, points_each, n_classes). More samples leave the first ones unchanged."""
         most = _MAX_VALUES // (points_each * n_classes)
         whole_number(f"With {n_classes} classes, the number of samples", self.n_samples, 1, most)
         rng = generator(self.seed, "check")
@@ -67,6 +67,13 @@ def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def class_columns(prefix: str, priors: Floats, class_names: Sequence[str]) -> dict[str, Floats]:
-    """One column per class. The prefix keeps a spreadsheet from reading a name as a formula."""
-    return {f"{prefix}_{name}": priors[:, k] for k, name in enumerate(class_names)}
+def class_columns(class_names: Sequence[str], **priors: Floats) -> dict[str, Floats]:
+    """For each array (n, n_classes), one column per class, named as in `q_cat` for the array `q`.
+
+    The prefix also keeps a spreadsheet from reading a class name as a formula.
+    """
+    return {
+        f"{prefix}_{name}": values[:, k]
+        for prefix, values in priors.items()
+        for k, name in enumerate(class_names)
+    }

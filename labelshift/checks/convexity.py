@@ -29,7 +29,11 @@ _ROW_SHARES = (1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2)
 
 
 class Loss(NamedTuple):
-    """From priors (n, n_classes) to each class's loss, and the gap that rounding could make."""
+    """A loss to check.
+
+    `by_class` maps priors (n, n_classes) to each class's loss. `tolerance` is the largest gap that
+    rounding could cause.
+    """
 
     by_class: Callable[[Floats], Floats]
     tolerance: float = 1e-12
@@ -79,7 +83,7 @@ class Convexity:
         return (loss or self.loss).by_class((1 - along) * first + along * second) @ mix
 
     def report(self) -> dict[str, Any]:
-        """Its figures, fit for JSON."""
+        """Its figures, ready for JSON."""
         return {
             "samples": len(self.gaps),
             "share_holding": self.share_holding,
@@ -90,10 +94,9 @@ class Convexity:
 
     def columns(self, class_names: Sequence[str]) -> dict[str, Any]:
         """Each draw with its gap."""
+        q, p1, p2 = self.draws[: len(self.gaps)].transpose(1, 0, 2)
         columns = {"draw": np.arange(len(self.gaps)) + 1, "gap": self.gaps}
-        for index, prefix in enumerate(("q", "p1", "p2")):
-            columns |= class_columns(prefix, self.draws[: len(self.gaps), index], class_names)
-        return columns
+        return columns | class_columns(class_names, q=q, p1=p1, p2=p2)
 
 
 def check_convexity(loss: Loss, n_classes: int, sampling: Sampling) -> Work[Convexity]:
@@ -110,7 +113,7 @@ def check_convexity(loss: Loss, n_classes: int, sampling: Sampling) -> Work[Conv
 
 @dataclass(frozen=True)
 class NoiseStudy:
-    """Whether violations are estimation error: the same draws on other rows, and on fewer.
+    """Tests whether violations are estimation error, by checking the draws on other rows.
 
     If the true loss were convex, a draw's gap on the independent test rows would be positive at
     most about half the time, however it came out on the validation rows.
@@ -130,6 +133,11 @@ class NoiseStudy:
         return self.by_rows[max(self.by_rows)]
 
     @property
+    def n_violations(self) -> int:
+        """How many draws violate convexity on the validation rows."""
+        return int(self.on_validation.violated.sum())
+
+    @property
     def n_recurring(self) -> int:
         """How many violations on the validation rows are violations on the test rows too."""
         return int((self.on_validation.violated & self.on_test.violated).sum())
@@ -137,16 +145,17 @@ class NoiseStudy:
     @property
     def is_noise(self) -> bool | None:
         """Whether clearly under half recur (True), clearly over half (False), or neither."""
-        return _under_half(self.n_recurring, int(self.on_validation.violated.sum()))
+        return _under_half(self.n_recurring, self.n_violations)
 
     @property
     def largest(self) -> tuple[int, int]:
-        """Of the largest tenth of the violations, or at least ten: how many recur, of how many."""
-        n_violations = int(self.on_validation.violated.sum())
-        chosen = np.argsort(-self.on_validation.gaps)[
-            : min(max(n_violations // 10, 10), n_violations)
-        ]
-        return int(self.on_test.violated[chosen].sum()), len(chosen)
+        """How many of the largest violations recur on the test rows, and how many were taken.
+
+        The largest tenth is taken, but at least ten where there are that many.
+        """
+        n_largest = min(max(self.n_violations // 10, 10), self.n_violations)
+        chosen = np.argsort(-self.on_validation.gaps)[:n_largest]
+        return int(self.on_test.violated[chosen].sum()), n_largest
 
     @property
     def largest_are_real(self) -> bool:
@@ -154,9 +163,9 @@ class NoiseStudy:
         return _under_half(*self.largest) is False
 
     def report(self) -> dict[str, Any]:
-        """Its figures, fit for JSON."""
+        """Its figures, ready for JSON."""
         return {
-            "violations": int(self.on_validation.violated.sum()),
+            "violations": self.n_violations,
             "recurring_on_test": self.n_recurring,
             "mostly_noise": self.is_noise,
             "largest_are_real": self.largest_are_real,

@@ -1,4 +1,4 @@
-"""Theorem 1: the running mean of the estimates closes on q, where counting predictions does not."""
+"""Theorem 1: the running mean of the estimates converges to q; counting predictions does not."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -47,7 +47,7 @@ class Estimation:
         return np.linalg.norm(means - self.mix, axis=1)
 
     def report(self) -> dict[str, Any]:
-        """Its figures at the last round, fit for JSON."""
+        """Its figures at the last round, ready for JSON."""
         misses = np.abs(self.estimated - self.mix).max(axis=1)
         return {
             "rounds": int(self.marks[-1]),
@@ -61,13 +61,9 @@ class Estimation:
 
     def columns(self, class_names: Sequence[str]) -> dict[str, Any]:
         """The running means at each mark."""
-        return {
-            "round": self.marks,
-            "half_width": self.half_widths,
-            **class_columns("q", np.tile(self.mix, (len(self.marks), 1)), class_names),
-            **class_columns("estimate", self.estimated, class_names),
-            **class_columns("count", self.counted, class_names),
-        }
+        q = np.tile(self.mix, (len(self.marks), 1))
+        shares = class_columns(class_names, q=q, estimate=self.estimated, count=self.counted)
+        return {"round": self.marks, "half_width": self.half_widths} | shares
 
 
 def check_estimator(
@@ -80,17 +76,14 @@ def check_estimator(
     """Run the estimator on the paper's constant shift.
 
     `blur` worsens the conditioning: with that chance, a prediction of either of the two most
-    confused classes is replaced by a coin toss between them. The estimator is told the result.
+    confused classes is replaced by a coin toss between them. The estimator is given the
+    confusion matrix of these blurred predictions.
     """
     whole_number("The number of rounds", n_rounds, 10, MAX_ROUNDS)
     whole_number("The seed", seed, 0, MAX_SEED)
     number_within("The blur", blur, 0, MAX_BLUR)
-    classifier, pool, pair = (
-        deployment.classifier,
-        deployment.pool(stream_from),
-        deployment.class_pair(None),
-    )
-    n_classes = classifier.n_classes
+    classifier, pool = deployment.classifier, deployment.pool(stream_from)
+    n_classes, pair = classifier.n_classes, deployment.class_pair(None)
     swapped = np.arange(n_classes)
     swapped[list(pair)] = pair[::-1]
     confusion = (1 - blur / 2) * classifier.confusion + blur / 2 * classifier.confusion[:, swapped]

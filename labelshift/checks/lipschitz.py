@@ -22,7 +22,7 @@ _VALUES_PER_BLOCK = 250
 
 @dataclass(frozen=True)
 class Lipschitz:
-    """The draws done so far.
+    """The gradient norms of the draws done so far.
 
     Attributes
     ----------
@@ -43,7 +43,7 @@ class Lipschitz:
     by_floor: dict[float, float]
 
     def report(self) -> dict[str, Any]:
-        """Its figures, fit for JSON."""
+        """Its figures, ready for JSON."""
         return {
             "assumption": self.assumption,
             "samples": len(self.norms),
@@ -56,7 +56,7 @@ class Lipschitz:
     def columns(self, class_names: Sequence[str]) -> dict[str, Any]:
         """Each draw with its norm."""
         draws = np.arange(len(self.norms)) + 1
-        return {"draw": draws, "norm": self.norms} | class_columns("p", self.priors, class_names)
+        return {"draw": draws, "norm": self.norms} | class_columns(class_names, p=self.priors)
 
 
 def lipschitz_constant(classifier: Classifier, assumption: int) -> float:
@@ -69,7 +69,7 @@ def lipschitz_constant(classifier: Classifier, assumption: int) -> float:
 
 
 def lipschitz_verdict(assumption: int) -> Verdict:
-    """This follows from the definitions, for any model; the check measures how large L is.
+    """The verdict follows from the definitions for any model. The check only measures L.
 
     Finite differences of a loss in [0, 1] are bounded by their weights over their spacing. The
     surrogate's slope in p[k] near zero is a mean of the rows' odds for k, which can be any size.

@@ -1,4 +1,4 @@
-"""Each check as work on a bundle. The pages and the commands both run these."""
+"""Each check as a function of a bundle, for both the pages and the commands."""
 
 from labelshift.checks.common import Sampling
 from labelshift.checks.convexity import (

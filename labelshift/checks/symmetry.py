@@ -25,7 +25,7 @@ _VALUES_PER_BLOCK = 100
 
 @dataclass(frozen=True)
 class Symmetry:
-    """The draws done so far.
+    """What the search found for the draws done so far.
 
     Attributes
     ----------
@@ -59,7 +59,7 @@ class Symmetry:
         return Verdict.HOLDS if np.median(self.distances) < NEAR else Verdict.NEARLY
 
     def report(self) -> dict[str, Any]:
-        """Its figures, fit for JSON."""
+        """Its figures, ready for JSON."""
         return {
             "samples": len(self.mixes),
             "median_distance": float(np.median(self.distances)),
@@ -76,8 +76,7 @@ class Symmetry:
             "distance": self.distances,
             "fitted_gain": self.fitted_gains,
             "held_out_gain": self.held_out_gains,
-            **class_columns("q", self.mixes, class_names),
-            **class_columns("best", self.found, class_names),
+            **class_columns(class_names, q=self.mixes, best=self.found),
         }
 
 

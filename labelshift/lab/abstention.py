@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from labelshift.data.bundle import Bundle
 from labelshift.data.catalog import bundle_paths
 from labelshift.errors import InputError, whole_number
 from labelshift.experiment.deployment import deploy
-from labelshift.experiment.races.config import MAX_ROUNDS, MAX_SEED
+from labelshift.experiment.races.config import check_counts
 from labelshift.experiment.races.scenario import N_MARKS, even_edges
 from labelshift.experiment.streams.seeding import generator
 from labelshift.learners.adahedge import AdaHedge, bound_terms, check_cost
@@ -21,6 +22,7 @@ from labelshift.progress import Progress, Work
 ERROR_RATES = (0.3, 0.5)
 
 _COST_WAVES = 4
+_Draw = Callable[[int, np.random.Generator], tuple[Floats, Floats]]
 
 
 class Models(NamedTuple):
@@ -33,7 +35,7 @@ class Models(NamedTuple):
 
 @dataclass(frozen=True)
 class AbstentionConfig:
-    """Checked settings. A varying cost swings between `cost` and zero four times in a run."""
+    """A run's settings. A varying cost swings between `cost` and zero four times in a run."""
 
     n_experts: int = 10
     cost: float = 0.4
@@ -45,9 +47,7 @@ class AbstentionConfig:
 
     def __post_init__(self) -> None:
         whole_number("The number of experts", self.n_experts, 2, 1_000)
-        whole_number("The number of rounds T", self.n_rounds, 1, MAX_ROUNDS)
-        whole_number("The number of seeds", self.n_seeds, 1, 1_000)
-        whole_number("The seed", self.seed, 0, MAX_SEED)
+        check_counts(self)
         check_cost(self.cost)
 
     def costs(self, rounds: Ints) -> Floats:
@@ -58,7 +58,7 @@ class AbstentionConfig:
 
 @dataclass(frozen=True)
 class AbstentionResult:
-    """The seeds done so far.
+    """The results of the seeds that have finished.
 
     Attributes
     ----------
@@ -66,7 +66,7 @@ class AbstentionResult:
         (n_seeds, n_marks) each. Totals so far: `regret`, `adahedge_regret`, `cost_bound`,
         `variance_bound` and `gap_total`. Means since the mark before: `abstention` and `cost`.
     weights : (n_marks, n_experts)
-        Under the first seed.
+        The experts' weights for the first seed.
     gaps : (n_rounds,)
         Lemma 3's abstention gap in each round of the first seed, for eta = 1 - 2 max(cost).
     """
@@ -78,9 +78,9 @@ class AbstentionResult:
     gaps: Floats
 
     def report(self) -> dict[str, Any]:
-        """Totals over the run, averaged over the seeds, and fit for JSON."""
+        """Totals over the run, averaged over the seeds, and ready for JSON."""
         last = {name: curve[:, -1] for name, curve in self.curves.items()}
-        widths, cost_bound = np.diff(self.marks, prepend=0), float(last["cost_bound"].mean())
+        rates, cost_bound = self.curves["abstention"].mean(axis=0), float(last["cost_bound"].mean())
         return {
             "rounds": self.config.n_rounds,
             "experts": self.weights.shape[1],
@@ -89,21 +89,19 @@ class AbstentionResult:
             "cost_bound": cost_bound if np.isfinite(cost_bound) else None,
             "variance_bound": float(last["variance_bound"].mean()),
             "adahedge_regret": float(last["adahedge_regret"].mean()),
-            "abstention_rate": float(
-                np.average(self.curves["abstention"].mean(axis=0), weights=widths)
-            ),
+            "abstention_rate": float(np.average(rates, weights=np.diff(self.marks, prepend=0))),
         }
 
 
 def ids_of_dataset(dataset: str) -> list[str]:
-    """The dataset's bundles on this machine."""
+    """The ids of the dataset's bundles that are available locally."""
     return [name for name in bundle_paths() if name.startswith(f"{dataset}/")]
 
 
 def models_of(
     bundles: Sequence[Bundle], classes: Sequence[str | int] | None, calibration: str
 ) -> Models:
-    """Those bundles that scored the same test rows as the first."""
+    """The experts: those bundles that scored the same test rows as the first."""
     first = bundles[0]
     alike = tuple(
         bundle
@@ -121,14 +119,14 @@ def models_of(
 
 def run_abstention(config: AbstentionConfig) -> Work[AbstentionResult]:
     """Run the seeds in turn. There is a result after each."""
-    marks = even_edges(config.n_rounds, N_MARKS)[1:]
+    edges = even_edges(config.n_rounds, N_MARKS)
+    marks, runs = edges[1:], []
     n_experts, draw = _experts(config)
-    curves: dict[str, list[Floats]] = {}
     weights, gaps = np.empty((len(marks), n_experts)), np.empty(config.n_rounds)
     for index in range(config.n_seeds):
         learner, rng = AdaHedge(n_experts), generator(config.seed + index, "experts")
         sums, best = np.empty((len(marks), 6)), np.empty(len(marks))
-        for mark, (start, stop) in enumerate(zip(np.append(0, marks[:-1]), marks, strict=True)):
+        for mark, (start, stop) in enumerate(pairwise(edges)):
             costs = config.costs(np.arange(start, stop))
             played = learner.advance(*draw(stop - start, rng), costs)
             gap = played.loss + (1 - 2 * config.cost) * played.variance - played.hedge_loss
@@ -138,27 +136,18 @@ def run_abstention(config: AbstentionConfig) -> Work[AbstentionResult]:
                 weights[mark], gaps[start:stop] = played.weights[-1], gap
             yield Progress((index + mark / len(marks)) / config.n_seeds)
         loss, hedge_loss, variance, gap_total = np.cumsum(sums[:, :4], axis=0).T
-        abstention, cost = sums[:, 4:].T / np.diff(marks, prepend=0)
-        by_cost, by_variance = bound_terms(n_experts, np.full(len(marks), config.cost), variance)
-        for name, curve in {
-            "regret": loss - best,
-            "adahedge_regret": hedge_loss - best,
-            "cost_bound": by_cost,
-            "variance_bound": by_variance,
-            "gap_total": gap_total,
-            "abstention": abstention,
-            "cost": cost,
-        }.items():
-            curves.setdefault(name, []).append(curve)
-        by_seed = {name: np.array(curve) for name, curve in curves.items()}
-        result = partial(AbstentionResult, config, marks, by_seed, weights, gaps)
+        run = {"regret": loss - best, "adahedge_regret": hedge_loss - best, "gap_total": gap_total}
+        run["abstention"], run["cost"] = sums[:, 4:].T / np.diff(edges)
+        largest_cost = np.full(len(marks), config.cost)
+        run["cost_bound"], run["variance_bound"] = bound_terms(n_experts, largest_cost, variance)
+        runs.append(run)
+        curves = {name: np.array([each[name] for each in runs]) for name in run}
+        result = partial(AbstentionResult, config, marks, curves, weights, gaps)
         yield Progress((index + 1) / config.n_seeds, result)
 
 
-def _experts(
-    config: AbstentionConfig,
-) -> tuple[int, Callable[[int, np.random.Generator], tuple[Floats, Floats]]]:
-    """Their number, and a way to draw some rounds' advice and labels."""
+def _experts(config: AbstentionConfig) -> tuple[int, _Draw]:
+    """The number of experts, and a function that draws their advice and the labels."""
     if config.models is None:
         error_rates = np.linspace(*ERROR_RATES, config.n_experts)
 
@@ -173,10 +162,8 @@ def _experts(
     pools = [deploy(bundle, calibration).pool("test") for bundle in bundles]
     kept = np.isin(pools[0].labels, pair)
     first, second = np.stack([pool.posteriors[kept][:, list(pair)].T for pool in pools], axis=2)
-    advice, signs = (
-        (first - second) / (first + second),
-        np.where(pools[0].labels[kept] == pair[0], 1.0, -1.0),
-    )
+    advice = (first - second) / (first + second)
+    signs = np.where(pools[0].labels[kept] == pair[0], 1.0, -1.0)
 
     def replay(n_rounds: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
         rows = rng.integers(len(signs), size=n_rounds)

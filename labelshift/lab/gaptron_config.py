@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from labelshift.data.bundle import Bundle
 from labelshift.errors import InputError, number_within, whole_number
-from labelshift.experiment.races.config import MAX_ROUNDS, MAX_SEED, STEP_SCALE_RANGE, RaceConfig
+from labelshift.experiment.races.config import STEP_SCALE_RANGE, RaceConfig, check_counts
 from labelshift.lab.streams import STANDARD_SPREAD
 from labelshift.learners.gaptron_settings import SETTINGS, Setting
 
@@ -16,12 +16,12 @@ DEFAULT_RADIUS = 2.0
 
 @dataclass(frozen=True)
 class GaptronConfig:
-    """Checked settings.
+    """The settings of a run, which are checked when it is made.
 
     Attributes
     ----------
     row
-        Of Table 2.
+        The row of the paper's Table 2.
     stream, n_classes, spread, noise, input_length
         The synthetic stream, unless there is a `source`.
     source
@@ -57,9 +57,7 @@ class GaptronConfig:
     def __post_init__(self) -> None:
         whole_number("The row", self.row, 1, len(SETTINGS))
         whole_number("The number of classes K", self.n_classes, 2, 100)
-        whole_number("The number of rounds T", self.n_rounds, 1, MAX_ROUNDS)
-        whole_number("The number of seeds", self.n_seeds, 1, 1_000)
-        whole_number("The seed", self.seed, 0, MAX_SEED)
+        check_counts(self)
         number_within("The noise", self.noise, 0, 1)
         number_within("The inputs' length", self.input_length, 1e-6, 1e6)
         number_within("The step scale", self.step_scale, *STEP_SCALE_RANGE)
@@ -74,9 +72,8 @@ class GaptronConfig:
         if self.gated and self.row != 2:
             raise InputError("Only the hinge with full information can gate its comparator.")
         if unknown := set(self.baselines) - set(BASELINES):
-            raise InputError(
-                f"There is no baseline {min(unknown)!r}. Choose {', '.join(BASELINES)}."
-            )
+            known = ", ".join(BASELINES)
+            raise InputError(f"There is no baseline {min(unknown)!r}. Choose {known}.")
 
     @property
     def setting(self) -> Setting:
@@ -85,5 +82,5 @@ class GaptronConfig:
 
     @property
     def ball(self) -> float:
-        """The radius that the comparator keeps to."""
+        """The radius of the ball that holds the comparator."""
         return self.radius or (DEFAULT_RADIUS if self.setting.bandit else math.inf)

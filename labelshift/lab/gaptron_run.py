@@ -1,9 +1,10 @@
 """A run of one Gaptron setting: its mistakes against its comparator's loss plus the allowance."""
 
 import math
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -24,11 +25,12 @@ from labelshift.learners.linear_loops import play_banditron, play_gaptron, play_
 from labelshift.progress import Progress, Work
 
 _ROWS_WITH_LABELS = {Loss.LOGISTIC: 1, Loss.HINGE: 2, Loss.SMOOTH_HINGE: 3}
+_TOTALS = ("expected_mistakes", "mistakes", "comparator_loss", "allowance", "regret", "bound")
 
 
 @dataclass(frozen=True)
 class Run:
-    """One seed.
+    """The result of one seed.
 
     Attributes
     ----------
@@ -53,7 +55,7 @@ class Run:
 
 @dataclass(frozen=True)
 class GaptronResult:
-    """The seeds done so far."""
+    """The results of the seeds that have finished."""
 
     config: GaptronConfig
     marks: Ints
@@ -66,7 +68,7 @@ class GaptronResult:
 
     @property
     def has_positive_gaps(self) -> bool:
-        """If so, the allowance alone is no longer a bound."""
+        """Whether any gap was positive, in which case the allowance alone is no longer a bound."""
         return self.max_gap > gaptron.POSITIVE_GAP
 
     @property
@@ -95,21 +97,13 @@ class GaptronResult:
         return float(self.by_seed(name)[:, -1].mean())
 
     def report(self) -> dict[str, Any]:
-        """Totals over the run, fit for JSON."""
+        """Totals over the run, ready for JSON."""
         first, config = self.runs[0], self.config
-        totals = (
-            "expected_mistakes",
-            "mistakes",
-            "comparator_loss",
-            "allowance",
-            "regret",
-            "bound",
-        )
         return {
             "row": config.row,
             "setting": config.setting.title,
             "rounds": config.n_rounds,
-            **{name: self.final(name) for name in totals},
+            **{name: self.final(name) for name in _TOTALS},
             "bound_says_nothing": bool(self.final("mistake_bound") >= self.guessing[-1]),
             "closed_form_bound": config.setting.final_bound(first.scale, self.distance),
             "max_gap": self.max_gap,
@@ -122,42 +116,37 @@ class GaptronResult:
 
 def run_gaptron(config: GaptronConfig) -> Work[GaptronResult]:
     """Run the seeds in turn. There is a result after each."""
-    marks, runs = even_edges(config.n_rounds, N_MARKS)[1:], list[Run]()
+    edges, runs = even_edges(config.n_rounds, N_MARKS), list[Run]()
     for index in range(config.n_seeds):
-        steps = _run_seed(config, config.seed + index, marks)
-        for step in steps:
+        for step in _run_seed(config, config.seed + index, edges):
             if isinstance(step, Run):
                 runs.append(replace(step, gaps=np.empty(0), weights=np.empty(0)) if runs else step)
             else:
                 yield Progress((index + step) / config.n_seeds)
-        yield Progress(len(runs) / config.n_seeds, partial(GaptronResult, config, marks, (*runs,)))
+        result = partial(GaptronResult, config, edges[1:], tuple(runs))
+        yield Progress(len(runs) / config.n_seeds, result)
 
 
-def _run_seed(config: GaptronConfig, seed: int, marks: Ints) -> Iterator[Run | float]:
+def _run_seed(config: GaptronConfig, seed: int, edges: Ints) -> Iterator[Run | float]:
+    """Yield the share done after each block of rounds, and the run at the end."""
     examples, rows, scale = yield from _draw(config, seed)
     inputs, labels, setting = examples.inputs, examples.labels, config.setting
     state = gaptron.state_for(
         setting, scale, examples.start, config.step_scale, config.printed, project=True
     )
-    baselines, rng = _Baselines(examples, scale, seed), generator(seed, "guesses")
-    names = ("mistakes", "expected_mistakes", "gap_total", *config.baselines)
-    sums, snapshots = {name: np.empty(len(marks)) for name in names}, []
+    baselines, rng = _baselines(examples, scale, seed), generator(seed, "guesses")
+    marks, sums, snapshots = edges[1:], [], []
     gaps, charged = np.empty(len(rows)), np.ones(len(rows), dtype=bool)
-    starts = np.append(0, marks[:-1])
-    for index, block in enumerate(map(slice, starts, marks)):
-        draws = rng.random(block.stop - block.start)
+    for start, stop in pairwise(edges):
+        block, draws = slice(start, stop), rng.random(stop - start)
         records = play_gaptron(state, inputs, labels, rows[block], draws, setting.bandit)
         wrong, _, expected, gaps[block], losses = records
         charged[block] = losses > 0 if config.gated else True
-        for name, total in zip(
-            names, (wrong.sum(), expected.sum(), gaps[block].sum()), strict=False
-        ):
-            sums[name][index] = total
-        for name in config.baselines:
-            sums[name][index] = baselines.play(name, rows[block])
+        rivals = [baselines[name](rows[block]) for name in config.baselines]
+        sums.append([wrong.sum(), expected.sum(), gaps[block].sum(), *rivals])
         if config.stream == "plane":
             snapshots.append(state.weights.copy())
-        yield 0.2 + 0.6 * index / len(marks)
+        yield 0.2 + 0.6 * start / len(rows)
 
     # The bandit theorems are stated for the best weights in the ball. With labels, any U will do.
     uses = np.bincount(rows[charged], minlength=len(labels))
@@ -165,14 +154,14 @@ def _run_seed(config: GaptronConfig, seed: int, marks: Ints) -> Iterator[Run | f
     if uses.any():
         comparator = fit_comparator(state, inputs, labels, uses, config.ball, setting.bandit)
     losses = comparator_losses(comparator, inputs, labels, state.loss)[rows] * charged
-    sums["comparator_loss"] = np.add.reduceat(losses, starts)
-    totals: dict[str, Floats] = {name: np.cumsum(values) for name, values in sums.items()}
+    names = ("mistakes", "expected_mistakes", "gap_total", *config.baselines)
+    totals = dict(zip(names, np.cumsum(sums, axis=0).T, strict=True))
+    totals["comparator_loss"] = np.cumsum(np.add.reduceat(losses, edges[:-1]))
     distance = float(np.linalg.norm(comparator - examples.start))
     exploring = state.exploration * (1 - 1 / scale.n_classes)
     totals["allowance"] = distance**2 / (2 * state.step_size) + exploring * marks
-    yield Run(
-        examples, scale, state, distance, float(gaps.max()), totals, gaps, np.array(snapshots)
-    )
+    max_gap, weights = float(gaps.max()), np.array(snapshots)
+    yield Run(examples, scale, state, distance, max_gap, totals, gaps, weights)
 
 
 def _draw(
@@ -187,51 +176,39 @@ def _draw(
         examples = streams.Examples(gaptron_racer.features(pool.posteriors), pool.labels, start)
         rows, length = draw_stream(pool, schedule, n_rounds, 1, rng).rows[:, 0], 1.0
     else:
-        clean = (
-            streams.plane(config.n_classes, rng)
-            if config.stream == "plane"
-            else streams.clusters(config.n_classes, config.spread, rng)
-        )
+        if config.stream == "plane":
+            clean = streams.plane(config.n_classes, rng)
+        else:
+            clean = streams.clusters(config.n_classes, config.spread, rng)
         examples, length = streams.with_noise(clean, config.noise, rng), config.input_length
         examples = replace(examples, inputs=examples.inputs * length)
         rows = rng.integers(len(examples.labels), size=n_rounds, dtype=np.int32)
-    input_bound, n_classes = config.input_bound or length, len(examples.start)
-    gaptron.check_lengths(examples.inputs, input_bound)
-    scale = Scale(
-        n_classes, input_bound, config.ball, n_rounds, float(np.linalg.norm(examples.start))
-    )
-    if config.stream == "adversarial" and config.source is None:
-        twin = gaptron.state_for(
-            SETTINGS[_ROWS_WITH_LABELS[config.setting.loss]], scale, examples.start
-        )
+    inputs, labels, start = examples.inputs, examples.labels, examples.start
+    input_bound, n_classes = config.input_bound or length, len(start)
+    gaptron.check_lengths(inputs, input_bound)
+    scale = Scale(n_classes, input_bound, config.ball, n_rounds, float(np.linalg.norm(start)))
+    if config.stream == "adversarial":
+        twin = gaptron.state_for(SETTINGS[_ROWS_WITH_LABELS[config.setting.loss]], scale, start)
         for first, stop in spans(n_rounds, 500_000 // n_classes**2):
-            candidates = rng.integers(
-                len(examples.labels), size=(stop - first, streams.N_CANDIDATES)
-            )
-            rows[first:stop] = streams.hardest_rows(
-                twin, examples.inputs, examples.labels, candidates
-            )
+            candidates = rng.integers(len(labels), size=(stop - first, streams.N_CANDIDATES))
+            rows[first:stop] = streams.hardest_rows(twin, inputs, labels, candidates)
             yield 0.2 * first / n_rounds
     return examples, rows, scale
 
 
-class _Baselines:
-    """The other learners, on the same stream and from the same start."""
-
-    def __init__(self, examples: streams.Examples, scale: Scale, seed: int) -> None:
-        self._data = examples.inputs, examples.labels
-        self._perceptron, self._banditron = examples.start.copy(), examples.start.copy()
-        self._exploration = banditron_exploration(scale.n_classes, scale.n_rounds)
-        step_size = soft_logistic_step(scale.input_bound)
-        self._sakaue = gaptron.new_state(examples.start, Loss.SOFT_LOGISTIC, step_size)
-        self._rng = generator(seed, "banditron")
-
-    def play(self, name: str, rows: Ints) -> float:
-        """One baseline's expected mistakes on the next rows."""
-        if name == "perceptron":
-            return play_perceptron(self._perceptron, *self._data, rows)
-        if name == "banditron":
-            draws = self._rng.random(len(rows))
-            return play_banditron(self._banditron, *self._data, rows, draws, self._exploration)
+def _baselines(
+    examples: streams.Examples, scale: Scale, seed: int
+) -> dict[str, Callable[[Ints], float]]:
+    """For each baseline, a function that plays the next rows and returns its expected mistakes."""
+    data, start = (examples.inputs, examples.labels), examples.start
+    exploration = banditron_exploration(scale.n_classes, scale.n_rounds)
+    banditron, rng = partial(play_banditron, start.copy(), *data), generator(seed, "banditron")
+    state = gaptron.new_state(start, Loss.SOFT_LOGISTIC, soft_logistic_step(scale.input_bound))
+    return {
+        "perceptron": partial(play_perceptron, start.copy(), *data),
+        "banditron": lambda rows: banditron(rows, rng.random(len(rows)), exploration),
         # With labels, the expected mistakes do not depend on the draws.
-        return play_gaptron(self._sakaue, *self._data, rows, np.zeros(len(rows)), False)[2].sum()
+        "sakaue": lambda rows: play_gaptron(state, *data, rows, np.zeros(len(rows)), False)[
+            2
+        ].sum(),
+    }

@@ -26,7 +26,7 @@ FIXED_CLASSES, FIXED_ROUNDS = 3, 300_000
 
 @dataclass(frozen=True)
 class Sweep:
-    """Regret and the closed-form bound over u^power, as T or K grows."""
+    """Regret and the closed-form bound, both divided by u^power, as T or K grows."""
 
     sizes: Ints
     regrets: Floats
@@ -41,7 +41,7 @@ class Sweep:
 
 @dataclass(frozen=True)
 class Scaling:
-    """Both sweeps."""
+    """The sweeps over T and over K. Their regrets are divided by u to this `power`."""
 
     power: int
     by_rounds: Sweep
@@ -64,16 +64,13 @@ def study_scaling(setting: Setting) -> Work[Scaling]:
         for seed in range(n_seeds):
             rng = generator(seed, "scaling")
             examples = streams.clusters(n_classes, streams.STANDARD_SPREAD, rng)
-            data, state = (
-                (examples.inputs, examples.labels),
-                state_for(setting, scale, examples.start),
-            )
+            data = examples.inputs, examples.labels
+            state = state_for(setting, scale, examples.start)
             losses = comparator_losses(separator, *data, state.loss)
             for start, stop in spans(n_rounds, 50_000):
                 rows = rng.integers(len(losses), size=stop - start, dtype=np.int32)
-                expected = play_gaptron(state, *data, rows, rng.random(len(rows)), setting.bandit)[
-                    2
-                ]
+                draws = rng.random(len(rows))
+                _, _, expected, _, _ = play_gaptron(state, *data, rows, draws, setting.bandit)
                 regrets[index] += (expected.sum() - losses[rows].sum()) / n_seeds / u**power
                 yield Progress(index / len(cases))
     n = len(ROUNDS)

@@ -1,4 +1,4 @@
-"""The three regret bounds, per round, each able to explain itself with a run's constants."""
+"""The three regret bounds, per round, with their formulas and a run's constants."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -25,8 +25,8 @@ class Explanation:
     """A bound in LaTeX, in symbols and with the numbers of the last round, and when it holds.
 
     The formulas are meant for an `aligned` environment, so a long one may break its line.
-    `remarks` are what a reader of this run's bound should know, and `badge` is the gravest of them
-    in a few words.
+    `remarks` are what a reader of this run's bound should know, and `badge` gives the most serious
+    of them in a few words.
     """
 
     source: str
@@ -41,7 +41,7 @@ class Explanation:
 class Bound(ABC):
     """A bound on the regret per round. Nothing outside this file needs to know which one it is."""
 
-    # Whether each seed keeps a curve of its own, or all get the curve of `over_seeds`.
+    # If true, each seed keeps its own curve. Otherwise all share the curve of `over_seeds`.
     differs_by_seed = False
 
     @abstractmethod
@@ -59,6 +59,13 @@ class Bound(ABC):
     def general_form(self, mean_asymmetry: Callable[[], float]) -> str:
         """In Markdown, what the theorem adds if the best weights for a mix are not that mix."""
         return ""
+
+    def _constants(self, **described: tuple[str, str]) -> tuple[Constant, ...]:
+        """Fields of this bound as constants. Each keyword gives a field's symbol and meaning."""
+        return tuple(
+            Constant(key, symbol, getattr(self, key), meaning)
+            for key, (symbol, meaning) in described.items()
+        )
 
 
 @dataclass(frozen=True)
@@ -99,20 +106,13 @@ class GradientBound(Bound):
             formula=r"\frac{1}{\eta\,t} + \frac{\eta L^2}{2}",
             filled=rf"\frac{{1}}{{{eta} \cdot {_count(n_rounds)}}}"
             rf" + \frac{{{eta} \cdot {longest}^2}}{{2}}",
-            constants=(
-                Constant("step_size", r"\eta", self.step_size, "the step size"),
-                Constant(
-                    "lipschitz",
+            constants=self._constants(
+                step_size=(r"\eta", "the step size"),
+                lipschitz=(
                     "L",
-                    self.lipschitz,
                     "the longest gradient, estimated at the vertices and at random points",
                 ),
-                Constant(
-                    "largest_gradient",
-                    r"\max_t \lVert g_t \rVert",
-                    self.largest_gradient,
-                    "the longest gradient that the run met",
-                ),
+                largest_gradient=(r"\max_t \lVert g_t \rVert", "the longest gradient in the run"),
             ),
             holds="It holds in expectation, if the loss is convex in p, against the best fixed p "
             "above the floor of a tenth of the training mix.",
@@ -160,20 +160,16 @@ class HistoryBound(Bound):
             filled=rf"\frac{{2 \cdot {big_l} \ln {t}}}{{{t}}}"
             rf" \\ &\quad + 4 \cdot {big_l} \cdot {c}"
             rf" \sqrt{{\frac{{{self.n_classes} \ln {t}}}{{{t}}}}}",
-            constants=(
-                Constant(
-                    "lipschitz",
+            constants=self._constants(
+                lipschitz=(
                     "L",
-                    self.lipschitz,
                     "the longest finite-difference gradient, estimated over the whole simplex",
                 ),
-                Constant(
-                    "estimate_range",
+                estimate_range=(
                     "c",
-                    self.estimate_range,
                     "twice the largest absolute entry of the inverse confusion matrix",
                 ),
-                Constant("n_classes", "M", self.n_classes, "the number of classes"),
+                n_classes=("M", "the number of classes"),
             ),
             holds="It holds with probability at least $1 - 2M t^{-7}$, if the best weights for a "
             "class mix are that mix itself.",
@@ -211,22 +207,19 @@ class GaptronBound(Bound):
 
     def explain(self, n_rounds: int) -> Explanation:
         """The formula at the last round."""
-        rows, k = _count(n_rounds * self.batch_size), self.n_classes
+        n_rows = n_rounds * self.batch_size
+        rows, k = _count(n_rows), self.n_classes
         formula = r"\frac{\lVert U - W_1 \rVert^2}{2 \eta\, n}"
         filled = (
             rf"\frac{{{latex_number(self.squared_distance)}}}"
             rf"{{2 \cdot {latex_number(self.step_size)} \cdot {rows}}}"
         )
-        constants = [
-            Constant("step_size", r"\eta", self.step_size, "the step size"),
-            Constant(
-                "squared_distance",
-                r"\lVert U - W_1 \rVert^2",
-                self.squared_distance,
-                "how far the comparator, fitted in hindsight, lies from the starting weights",
-            ),
-            Constant("n_rows", "n", n_rounds * self.batch_size, "the rows seen, one at a time"),
-        ]
+        distance = "how far the comparator, fitted in hindsight, lies from the starting weights"
+        constants = self._constants(
+            step_size=(r"\eta", "the step size"),
+            squared_distance=(r"\lVert U - W_1 \rVert^2", distance),
+        )
+        constants += (Constant("n_rows", "n", n_rows, "the rows seen, one at a time"),)
         holds = "It holds at every round for the expected mistakes, on any stream."
         remarks, badge = [], ""
         if self.squared_distance == 0:
@@ -238,10 +231,10 @@ class GaptronBound(Bound):
         if self.exploration:
             formula += r" + \gamma \frac{K - 1}{K}"
             filled += rf" + {latex_number(self.exploration)} \cdot \frac{{{k - 1}}}{{{k}}}"
-            constants += [
-                Constant("exploration", r"\gamma", self.exploration, "the least rate of guessing"),
-                Constant("n_classes", "K", k, "the number of classes"),
-            ]
+            constants += self._constants(
+                exploration=(r"\gamma", "the least rate of guessing"),
+                n_classes=("K", "the number of classes"),
+            )
         if self.bandit:
             holds = (
                 "It holds for the mean over the learner's own guesses, not in every run, and for "
@@ -251,13 +244,13 @@ class GaptronBound(Bound):
             formula += r" + \frac{G}{n}"
             filled += rf" + \frac{{{latex_number(self.gap_total)}}}{{{rows}}}"
             meaning = "the measured sum of the surrogate gaps, or zero if it is negative"
-            constants.append(Constant("gap_total", "G", self.gap_total, meaning))
+            constants += self._constants(gap_total=("G", meaning))
             remarks.append(
                 "The step is above the theory's, so the surrogate gaps may be positive. The bound "
                 "includes their measured sum, and is no longer known in advance."
             )
         source = "van der Hoeven (2020), Lemma 1"
-        return Explanation(source, formula, filled, (*constants,), holds, (*remarks,), badge)
+        return Explanation(source, formula, filled, constants, holds, (*remarks,), badge)
 
 
 def latex_number(value: float) -> str:

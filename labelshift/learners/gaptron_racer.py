@@ -8,7 +8,7 @@ from labelshift.arrays import Floats, Ints
 from labelshift.learners.bounds import GaptronBound
 from labelshift.learners.gaptron import state_for
 from labelshift.learners.gaptron_comparator import comparator_losses, fit_comparator
-from labelshift.learners.gaptron_settings import Loss, Scale, Setting
+from labelshift.learners.gaptron_settings import Scale, Setting
 from labelshift.learners.linear_loops import RECORDS, play_gaptron
 from labelshift.learners.protocol import Comparison
 from labelshift.learners.spec import Context
@@ -18,11 +18,6 @@ BANDIT_RADIUS = 1.0
 _LEAST_POSTERIOR = 0.001
 _BIAS_FEATURE = 3.0
 _START_SCALE = 8.0
-_COMPARISONS = {
-    Loss.LOGISTIC: Comparison.LOGISTIC,
-    Loss.HINGE: Comparison.HINGE,
-    Loss.SMOOTH_HINGE: Comparison.SMOOTH_HINGE,
-}
 
 
 class Gaptron:
@@ -34,13 +29,13 @@ class Gaptron:
         self._radius = BANDIT_RADIUS if setting.bandit else math.inf
         scale = Scale(n_classes, 1.0, self._radius, n_rows, float(np.linalg.norm(start)))
         self.state = state_for(setting, scale, start, context.step_scale)
-        self.comparison, self._bandit = _COMPARISONS[setting.loss], setting.bandit
+        self.comparison, self._bandit = Comparison[setting.loss.name], setting.bandit
         self._context, self._gap_total = context, 0.0
         # A step above the theory's can make the surrogate gaps positive.
         self._counts_gaps = context.step_scale > 1
 
     def features(self, posteriors: Floats) -> Floats:
-        """Its input for each row."""
+        """Gaptron's input for each row."""
         return features(posteriors)
 
     def fit_comparator(self, inputs: Floats, labels: Ints, uses: Ints) -> Floats:

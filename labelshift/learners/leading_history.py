@@ -25,7 +25,7 @@ class _State(NamedTuple):
 
 
 class LeadingHistory:
-    """The textbook form, not the authors' released class, whose weights belong to window lengths.
+    """FLH-FTL in its textbook form. The authors' released code weights window lengths instead.
 
     The expert born in round j forecasts the mean of the estimates since then, and at its birth the
     last estimate. Its weight shrinks by exp(-rate |forecast - estimate|^2). For j = r 2^k with r

@@ -37,7 +37,7 @@ class Reweighter(Protocol):
 
 @runtime_checkable
 class Supervised(Protocol):
-    """Predicts from its own features of a row, and then learns from the label or from one bit."""
+    """Predicts from its own features, then learns from the label or from being right or wrong."""
 
     comparison: Comparison
 
@@ -45,7 +45,10 @@ class Supervised(Protocol):
         """Its input for each row of a pool."""
 
     def fit_comparator(self, inputs: Floats, labels: Ints, uses: Ints) -> Floats:
-        """Fit the comparator to a stream with so many uses of each row. Return its loss on each."""
+        """Fit the comparator, and return its loss on each row.
+
+        `uses` counts how often each row occurs in the stream.
+        """
 
     def play(self, inputs: Floats, labels: Ints, rows: Ints) -> dict[str, Floats]:
         """Play these rows in turn, and return these values for each of them.
@@ -62,7 +65,7 @@ Learner: TypeAlias = Reweighter | Supervised
 
 
 class Knowledge(Protocol):
-    """What a learner without a horizon needs of a `Classifier`."""
+    """The parts of a `Classifier` that a learner needs for a stream of unknown length."""
 
     @property
     def source_prior(self) -> Floats: ...

@@ -1,4 +1,4 @@
-"""Weights that are given, not learned: the unadapted classifier and the told references."""
+"""Weights that are given, not learned: the base classifier, and references that know the mix."""
 
 from collections.abc import Callable
 

@@ -41,14 +41,13 @@ class Regimes:
     def returned(self) -> Bools:
         """Whether each was firmly believed, given up, and firmly believed again."""
         is_firm = self.beliefs > 0.8
-        is_between = (
-            np.maximum.accumulate(is_firm, 1) & np.maximum.accumulate(is_firm[:, ::-1], 1)[:, ::-1]
-        )
-        return np.count_nonzero(is_between & (self.beliefs < 0.05), axis=1) > 0
+        was_firm = np.maximum.accumulate(is_firm, 1)
+        will_be_firm = np.maximum.accumulate(is_firm[:, ::-1], 1)[:, ::-1]
+        return np.any(was_firm & will_be_firm & (self.beliefs < 0.05), axis=1)
 
 
 class RegimeFilter:
-    """Plays the filter's posterior mean of the mix. It has no horizon, and no theorem.
+    """Plays the filter's posterior mean of the mix. It needs no horizon and has no regret bound.
 
     The rows of a batch are filtered one by one. `n_rows_traced` only sizes the record that
     `details` reads, and changes no prediction.
@@ -83,7 +82,7 @@ class RegimeFilter:
         """No theorem applies."""
 
     def details(self) -> Regimes:
-        """What it remembers now, and when it believed each."""
+        """The regimes that it remembers now, and when it believed in each."""
         kept = np.flatnonzero(self.state.uses > 0)
         beliefs = self._trace[kept] / np.diff(self._edges)
         firsts = (beliefs >= beliefs.max(axis=1, keepdims=True, initial=0) / 2).argmax(axis=1)

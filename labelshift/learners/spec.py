@@ -31,7 +31,7 @@ class Pen(NamedTuple):
 
 
 class Truth(Protocol):
-    """What only the references are told: the class mix of each round, and what follows from it."""
+    """What only the reference learners are told: each round's class mix, and its summaries."""
 
     @property
     def schedule(self) -> Callable[[Ints], Floats]: ...
@@ -60,14 +60,14 @@ class LearnerSpec:
     name, title, description
         What it is called in programs and on pages, and one sentence on what it does.
     resumable
-        Makes it for a stream of single rows that has no end, if it can run on one.
+        Makes the learner for an endless stream of single rows, or None if it cannot run on one.
     step_setting
         The field of `RaceConfig` that scales its step size, if it has one.
     reads_evidence
         Whether it reads whole posteriors, where other label-free learners invert the confusion
         matrix.
     is_rare
-        Whether the app folds it away under "More settings".
+        Whether the app lists it only under "More settings".
     alias_of
         The usual name of the same learner, whose random draws it shares.
     """
@@ -86,7 +86,7 @@ class LearnerSpec:
 
     @property
     def is_supervised(self) -> bool:
-        """Whether it learns from labels or from hearing right or wrong."""
+        """Whether it learns from labels or from being told right or wrong."""
         return self.feedback in (Feedback.LABELS, Feedback.BANDIT)
 
     @property
@@ -100,7 +100,7 @@ class LearnerSpec:
         return self.feedback is Feedback.UNLABELLED and not self.reads_evidence
 
     def without_true_mix(self) -> "LearnerSpec":
-        """Itself on a recorded stream, where references are told label frequencies instead."""
+        """The spec for a recorded stream, where references are told label frequencies instead."""
         is_told = self.feedback is Feedback.TRUE_MIX
         return replace(self, feedback=Feedback.FREQUENCIES) if is_told else self
 
