@@ -88,6 +88,71 @@ def test_bad_input_exits_2_with_one_message(cli, tmp_path, monkeypatch, argument
     assert cause in err
 
 
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("--assumption 3 --loss surrogate", "Assumption 3 is about the zero-one loss"),
+        ("--assumption 5 --loss surrogate", "Assumption 5 is about the zero-one loss"),
+        ("--assumption 7 --loss zero-one", "Assumption 7 is about the surrogate loss"),
+        ("--assumption 4", "'4' is not one of"),
+        ("--concentration 0", "concentration is 0"),
+    ],
+)
+def test_lipschitz_refuses_flags_that_do_not_go_together(cli, arguments, cause):
+    status, out, err = cli("check", "lipschitz", BUNDLE, *arguments.split())
+    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert cause in err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "assumption", "loss"),
+    [
+        ("", 3, "zero-one"),
+        ("--loss surrogate", 7, "surrogate"),
+        ("--assumption 7", 7, "surrogate"),
+        ("--assumption 5 --loss zero-one", 5, "zero-one"),
+    ],
+)
+def test_lipschitz_infers_the_assumption_or_the_loss(cli, arguments, assumption, loss):
+    out = cli("check", "lipschitz", BUNDLE, "--samples", 2, "--json", *arguments.split())[1]
+    assert json.loads(out).items() >= {"assumption": assumption, "loss": loss}.items()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("--shift sine", "--shift needs --bundle"),
+        ("--classes 0,1", "--classes needs --bundle"),
+        ("--stream-from test", "--stream-from needs --bundle"),
+        ("--calibration bcts", "--calibration needs --bundle"),
+        (f"--bundle {BUNDLE} --stream plane", "--stream is for synthetic streams"),
+        (f"--bundle {BUNDLE} --n-classes 10", "--n-classes is for synthetic streams"),
+        (f"--bundle {BUNDLE} --margin 0.1", "--margin is for synthetic streams"),
+        (f"--bundle {BUNDLE} --noise 0.1", "--noise is for synthetic streams"),
+        (f"--bundle {BUNDLE} --input-length 2", "--input-length is for synthetic streams"),
+        (f"--bundle {BUNDLE} --shift recorded", "cannot replay a recorded stream"),
+        (f"--bundle {BUNDLE} --shift zigzag", "no shift 'zigzag'"),
+        (f"--bundle {BUNDLE} --classes 0", "Give exactly two"),
+        (f"--bundle {BUNDLE} --classes 0,Bottom", "no class 'Bottom'"),
+        ("--bundle no/such", "no/such"),
+    ],
+)
+def test_gaptron_refuses_flags_that_do_not_go_together(cli, arguments, cause):
+    status, out, err = cli("gaptron", *arguments.split())
+    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert cause in err
+
+
+@pytest.mark.parametrize(
+    "flag", ["--shift sine", "--classes 1,2", "--stream-from validation", "--calibration none"]
+)
+def test_each_flag_of_a_bundles_stream_changes_gaptrons_run(cli, flag):
+    usual = "gaptron", "--bundle", BUNDLE, "--rounds", 200, "--json"
+    status, out, _ = cli(*usual, *flag.split())
+    assert status == 0
+    assert out != cli(*usual)[1]
+
+
 def test_app_names_a_port_that_is_taken(cli):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         status, _, err = cli("app", "--port", taken.getsockname()[1])

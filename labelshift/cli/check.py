@@ -3,8 +3,8 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
-from typing import Any, TypeVar
+from functools import partial, wraps
+from typing import Any, TypeAlias
 
 import click
 
@@ -12,30 +12,34 @@ from labelshift.checks import runs
 from labelshift.checks.common import LOSSES, Sampling
 from labelshift.checks.lipschitz import lipschitz_verdict
 from labelshift.checks.symmetry import SEARCHES
-from labelshift.cli.output import (
-    calibration_option,
-    json_option,
-    print_report,
-    progress_bar,
-    run_with_bar,
-)
+from labelshift.cli import output
+from labelshift.data.bundle import Bundle
 from labelshift.data.catalog import load_bundle
 from labelshift.errors import InputError
 from labelshift.experiment.deployment import deploy
 from labelshift.experiment.races.config import POOLS
 from labelshift.progress import Work, finish
 
-_Command = TypeVar("_Command", bound=Callable[..., None])
+_Report: TypeAlias = dict[str, Any]
 
-_loss_option = click.option("--loss", type=click.Choice(LOSSES), default="zero-one")
 _concentration_option = click.option(
-    "--concentration", default=1.0, help="Of the Dirichlet draws; 1 is uniform."
+    "--concentration", default=1.0, help="The concentration of the Dirichlet draws; 1 is uniform."
 )
 
 
-def _shared_options(function: _Command) -> _Command:
-    seed_option = click.option("--seed", default=0, help="Seed of the draws.")
-    return click.argument("bundle")(calibration_option(seed_option(json_option(function))))
+def _on_bundle(check: Callable[..., _Report]) -> Callable[..., None]:
+    """Give a check the options that all checks share, load its bundle, and print its report."""
+
+    @click.argument("bundle")
+    @output.calibration_option
+    @click.option("--seed", default=0, help="The seed of the random draws.")
+    @output.json_option
+    @wraps(check)
+    def run(bundle: str, as_json: bool, **options: Any) -> None:
+        loaded = load_bundle(bundle)
+        output.print_report({"bundle": loaded.id} | check(loaded, **options), as_json)
+
+    return run
 
 
 @click.group("check", context_settings={"show_default": True})
@@ -44,112 +48,81 @@ def command() -> None:
 
 
 @command.command()
-@_loss_option
-@click.option("--samples", default=10_000, help="Draws of q, p1 and p2.")
+@click.option("--loss", type=click.Choice(LOSSES), default="zero-one")
+@click.option("--samples", "n_samples", default=10_000, help="How often to draw q, p1 and p2.")
 @_concentration_option
 @click.option("--noise", is_flag=True, help="Also test whether violations are estimation error.")
-@_shared_options
-def convexity(
-    bundle: str,
-    loss: str,
-    samples: int,
-    concentration: float,
-    noise: bool,
-    calibration: str,
-    seed: int,
-    as_json: bool,
-) -> None:
+@_on_bundle
+def convexity(bundle: Bundle, calibration: str, loss: str, noise: bool, **draws: Any) -> _Report:
     """Is the loss convex in the weights? (Assumptions 2 and 6)"""
-    sampling, model = Sampling(samples, seed, concentration), load_bundle(bundle)
+    sampling = Sampling(**draws)
     if noise:
-        deploy(model, calibration).pool("test")  # Refuses missing classes before any work.
-    report = _timed(partial(runs.convexity, model, calibration, loss), sampling)
+        deploy(bundle, calibration).pool("test")  # Refuses missing classes before any work.
+    report = {"loss": loss} | _timed(partial(runs.convexity, bundle, calibration, loss), sampling)
     if noise:
-        study = runs.noise(model, calibration, loss, sampling)
-        report |= run_with_bar(study, "Checking other rows").report()
-    print_report({"bundle": model.id, "loss": loss} | report, as_json)
+        study = runs.noise(bundle, calibration, loss, sampling)
+        report |= output.run_with_bar(study, "Checking other rows").report()
+    return report
 
 
 @command.command()
 @click.option("--search", type=click.Choice(SEARCHES), default="thorough")
-@click.option("--samples", default=1_000, help="Draws of q.")
+@click.option("--samples", "n_samples", default=1_000, help="How often to draw q.")
 @_concentration_option
 @click.option("--temperature", default=1.0, help="Divide the logits by this, after calibration.")
-@_shared_options
+@_on_bundle
 def symmetry(
-    bundle: str,
-    search: str,
-    samples: int,
-    concentration: float,
-    temperature: float,
-    calibration: str,
-    seed: int,
-    as_json: bool,
-) -> None:
+    bundle: Bundle, calibration: str, search: str, temperature: float, **draws: Any
+) -> _Report:
     """Are the best weights for a class mix that mix itself? (Assumption 4)"""
-    sampling, model = Sampling(samples, seed, concentration), load_bundle(bundle)
-    report = _timed(partial(runs.symmetry, model, calibration, temperature, search), sampling)
-    print_report({"bundle": model.id, "search": search} | report, as_json)
+    check = partial(runs.symmetry, bundle, calibration, temperature, search)
+    return {"search": search} | _timed(check, Sampling(**draws))
 
 
 @command.command()
-@_loss_option
+@click.option("--loss", type=click.Choice(LOSSES), help="[default: the loss of the assumption]")
 @click.option(
     "--assumption",
     type=click.Choice([3, 5, 7]),
-    help="3 is OGD-FD's, 5 FTH's and 7 OGD's.  [default: 3, or 7 for the surrogate loss]",
+    help="OGD-FD relies on 3, FTH on 5 and OGD on 7.  [default: 3, or 7 for the surrogate loss]",
 )
-@click.option("--samples", default=1_000, help="Draws of p.")
+@click.option("--samples", "n_samples", default=1_000, help="How often to draw p.")
 @_concentration_option
-@_shared_options
+@_on_bundle
 def lipschitz(
-    bundle: str,
-    loss: str,
-    assumption: int | None,
-    samples: int,
-    concentration: float,
-    calibration: str,
-    seed: int,
-    as_json: bool,
-) -> None:
+    bundle: Bundle, calibration: str, loss: str | None, assumption: int | None, **draws: Any
+) -> _Report:
     """How long can a gradient be? (Assumptions 3, 5 and 7)"""
-    sampling, model = Sampling(samples, seed, concentration), load_bundle(bundle)
-    if loss == "surrogate" and assumption not in (None, 7):
-        raise InputError(f"Assumption {assumption} is about the 0-1 loss. Leave out --loss.")
     assumption = assumption or (7 if loss == "surrogate" else 3)
-    report = _timed(partial(runs.lipschitz, model, calibration, assumption), sampling)
+    its_loss = "surrogate" if assumption == 7 else "zero-one"
+    if loss not in (None, its_loss):
+        raise InputError(f"Assumption {assumption} is about the {its_loss} loss. Leave out --loss.")
+    report = _timed(partial(runs.lipschitz, bundle, calibration, assumption), Sampling(**draws))
     report["verdict"] = lipschitz_verdict(assumption).value
     if assumption != 7:
-        report["fth_lipschitz"] = deploy(model, calibration).classifier.history_lipschitz
-    loss = "surrogate" if assumption == 7 else "zero-one"
-    print_report({"bundle": model.id, "loss": loss} | report, as_json)
+        report["fth_lipschitz"] = deploy(bundle, calibration).classifier.history_lipschitz
+    return {"loss": its_loss} | report
 
 
 @command.command()
 @click.option("--rounds", default=100_000, help="The length of the stream.")
 @click.option(
-    "--blur", default=0.0, help="The chance of a coin toss between the two most confused classes."
+    "--blur",
+    default=0.0,
+    help="The chance that a coin toss decides between the two most confused classes.",
 )
 @click.option("--stream-from", type=click.Choice(POOLS), default="validation")
-@_shared_options
+@_on_bundle
 def estimator(
-    bundle: str,
-    rounds: int,
-    blur: float,
-    stream_from: str,
-    calibration: str,
-    seed: int,
-    as_json: bool,
-) -> None:
-    """Does the estimate of the class mix close on the truth? (Theorem 1)"""
-    model = load_bundle(bundle)
-    check = partial(runs.estimator, model, calibration, seed, blur, stream_from)
-    print_report({"bundle": model.id} | _timed(check, rounds), as_json)
+    bundle: Bundle, calibration: str, rounds: int, seed: int, blur: float, stream_from: str
+) -> _Report:
+    """Does the estimate of the class mix converge to the true mix? (Theorem 1)"""
+    return _timed(partial(runs.estimator, bundle, calibration, seed, blur, stream_from), rounds)
 
 
-def _timed(check: Callable[[Any], Work[Any]], size: Sampling | int) -> dict[str, Any]:
-    """The check's report with its time, which a tiny first run keeps free of compiling."""
-    with progress_bar("Checking") as progress:
+def _timed(check: Callable[[Any], Work[Any]], size: Sampling | int) -> _Report:
+    """The check's report and its time. A tiny run comes first, so that compiling is not timed."""
+    with output.progress_bar("Checking") as progress:
         next(check(replace(size, n_samples=1) if isinstance(size, Sampling) else 10))
         began = time.perf_counter()
         result = finish(check(size), progress)

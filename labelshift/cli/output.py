@@ -28,20 +28,20 @@ calibration_option = click.option(
     "--calibration",
     type=click.Choice(METHODS),
     default="temperature",
-    help="Fitted on the validation rows.",
+    help="How to calibrate the model. It is fitted on the validation rows.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
 
 def print_json(report: Mapping[str, Any]) -> None:
-    """Write the one object that standard output holds."""
+    """Print the report as the only object on standard output."""
     click.echo(json.dumps(report, indent=2, allow_nan=False))
 
 
 def print_table(
     header: Sequence[str], rows: Iterable[Sequence[str]], numeric: Sequence[str] = ()
 ) -> None:
-    """Print plain text in columns; those named in `numeric` are set flush right."""
+    """Print plain text in columns; those named in `numeric` are aligned to the right."""
     columns = [
         Column(name, justify="right" if name in numeric else "left", overflow="fold")
         for name in header
@@ -54,7 +54,10 @@ def print_table(
 
 
 class _Reporter:
-    """Takes the share done, and the name of a new stage. Without a terminal it writes lines."""
+    """Call it with the share done and, when a new stage begins, with that stage's name.
+
+    Without a terminal, it prints a line every 15 seconds in place of the bar.
+    """
 
     def __init__(self, bar: Progress, stage: str) -> None:
         self._bar, self._stage = bar, stage

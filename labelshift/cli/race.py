@@ -6,13 +6,7 @@ from typing import Any
 import click
 
 from labelshift.api.racing import race
-from labelshift.cli.output import (
-    calibration_option,
-    json_option,
-    print_json,
-    print_table,
-    progress_bar,
-)
+from labelshift.cli import output
 from labelshift.experiment.races.config import POOLS, RaceConfig
 from labelshift.learners.roster import list_names
 from labelshift.plots.style import per_round
@@ -20,20 +14,16 @@ from labelshift.plots.style import per_round
 
 def stream_options(command: Callable[..., None]) -> Callable[..., None]:
     """The options that `race` and `sweep` share."""
-    for option in (
-        calibration_option,
-        click.option(
-            "--classes",
-            metavar="A,B",
-            help="The two dominant classes, by name or index.  [default: the most confused pair]",
-        ),
-        click.option(
-            "--batch", "batch_size", default=RaceConfig.batch_size, help="Rows in each round."
-        ),
-        click.option("--seed", default=RaceConfig.seed, help="The first stream's seed."),
-    ):
-        command = option(command)
-    return command
+    seed = click.option("--seed", default=RaceConfig.seed, help="The seed of the first stream.")
+    batch = click.option(
+        "--batch", "batch_size", default=RaceConfig.batch_size, help="The rows in each round."
+    )
+    classes = click.option(
+        "--classes",
+        metavar="A,B",
+        help="The two dominant classes, by name or index.  [default: the most confused pair]",
+    )
+    return seed(batch(classes(output.calibration_option(command))))
 
 
 @click.command("race", context_settings={"show_default": True})
@@ -42,42 +32,50 @@ def stream_options(command: Callable[..., None]) -> Callable[..., None]:
     "--shift",
     default=RaceConfig.shift,
     help="constant, monotone, periodic:P, exponential:K, sine, bernoulli, recorded (the test "
-    "rows as they came) or a trajectory file.",
+    "rows in their original order) or a trajectory file.",
 )
-@click.option("--rounds", "n_rounds", type=int, help="T.  [default: 10000; all rows if recorded]")
+@click.option(
+    "--rounds",
+    "n_rounds",
+    type=int,
+    help="The number of rounds T.  [default: 10000, or all the rows if recorded]",
+)
 @click.option("--seeds", "n_seeds", default=RaceConfig.n_seeds, help="Streams to average over.")
 @stream_options
 @click.option(
     "--learners",
     metavar="LIST",
     default=",".join(RaceConfig.learners),
-    help=f"With commas, from {list_names()}.",
+    help=f"A list with commas. Choose from {list_names()}.",
 )
 @click.option(
     "--stream-from",
     type=click.Choice(POOLS),
     default=RaceConfig.stream_from,
-    help="The theorems apply exactly to the validation rows.",
+    help="The rows to draw from. The theorems apply exactly to the validation rows.",
 )
 @click.option(
-    "--ogd-step-scale", default=RaceConfig.ogd_step_scale, help="Times the theory's step."
+    "--ogd-step-scale", default=RaceConfig.ogd_step_scale, help="Scales OGD's theoretical step."
 )
 @click.option(
-    "--gaptron-step-scale", default=RaceConfig.gaptron_step_scale, help="The same for Gaptron."
+    "--gaptron-step-scale",
+    default=RaceConfig.gaptron_step_scale,
+    help="Scales Gaptron's theoretical step.",
 )
-@json_option
+@output.json_option
 def command(bundle: str, as_json: bool, **settings: Any) -> None:
     """Race learners on BUNDLE, an id from `list` or the path of a bundle file."""
-    with progress_bar("Racing") as progress:
+    with output.progress_bar("Racing") as progress:
         report = race(bundle, progress=progress, **settings).to_dict()
     if as_json:
-        print_json(report)
+        output.print_json(report)
         return
     n_seeds, learners = len(report["seeds"]), report["learners"]
     means = f", means over {n_seeds} seeds" if n_seeds > 1 else ""
     click.echo(f"{report['bundle']}: {report['rounds']:,} rounds{means}\n")
     numeric = ("Error", "Top class", "Regret", "Bound", "Seconds")
-    print_table(("Learner", "Is told", *numeric), map(_row, learners, learners.values()), numeric)
+    rows = map(_row, learners, learners.values())
+    output.print_table(("Learner", "Is told", *numeric), rows, numeric)
     click.echo("\nRegret and bounds are per round.")
     measured: dict[str, list[str]] = {}
     for name, figures in learners.items():

@@ -16,13 +16,16 @@ from labelshift.experiment.sweeps.cells import LEARNERS
 @click.command("sweep", context_settings={"show_default": True})
 @click.argument("bundles", metavar="BUNDLE...", nargs=-1, required=True)
 @click.option(
-    "--shifts", metavar="LIST", default="paper", help="As for race. `paper` is the paper's seven."
+    "--shifts",
+    metavar="LIST",
+    default="paper",
+    help="Shifts as in `race`, with commas. `paper` stands for the paper's seven.",
 )
-@click.option("--learners", metavar="LIST", default=",".join(LEARNERS), help="As for race.")
+@click.option("--learners", metavar="LIST", default=",".join(LEARNERS), help="As in `race`.")
 @click.option("--rounds", "n_rounds", default=RaceConfig.n_rounds, help="The number of rounds T.")
 @click.option("--seeds", "n_seeds", default=3, help="Streams to average over.")
 @stream_options
-@click.option("--jobs", "n_jobs", default=1, help="Cells to run at once; -1 for one per core.")
+@click.option("--jobs", "n_jobs", default=1, help="Parallel jobs; -1 means one per core.")
 @click.option(
     "--out",
     type=click.Path(path_type=Path),
@@ -39,7 +42,7 @@ def command(bundles: tuple[str, ...], as_json: bool, **settings: Any) -> None:
             table = sweep(bundles, progress=progress, **settings)
     except KeyboardInterrupt:
         if settings["out"]:
-            click.echo("The finished cells are kept, and the same command resumes.", err=True)
+            click.echo("The finished cells are kept. Run the same command to resume.", err=True)
         raise
     if as_json:
         print_json({"cells": json.loads(table.to_json(orient="records", double_precision=15))})
