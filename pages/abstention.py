@@ -71,9 +71,7 @@ if run.finished and (result := run.result):
             f"It abstains in **{report['abstention_rate']:.1%}** of the rounds.",
         ]
     )
-    gaps = rounds_figure(
-        result.gaps, "Each round's abstention gap, under the first seed", ABSTENTION
-    )
+    gaps = rounds_figure(result.gaps, "Each round's abstention gap, for the first seed", ABSTENTION)
     show_chart(gaps, "The histogram of every round's abstention gap")
 
 show_formulas(

@@ -73,7 +73,7 @@ with st.expander("How to read it, and how to run a larger one", type="compact"):
     st.markdown(
         "All learners meet the same streams, so the gap between two of them is known better than "
         "either error. Hover over a cell for its gap to the best, with that gap's own standard "
-        "error. Bold marks the best, and those that a paired t-test (5%) cannot tell from it. "
-        "Gaptron's error is that of its guesses, as played. **Share** gives this table's command, "
-        "which also takes more rounds and seeds than the page does."
+        "error. Bold marks the best, and those that a paired t-test (5%) cannot tell apart from "
+        "it. Gaptron's error is that of its guesses, as played. **Share** gives this table's "
+        "command, which also takes more rounds and seeds than the page does."
     )

@@ -29,6 +29,7 @@ QUICK = {
     "symmetry": checks.SymmetrySettings(n_samples=200, draw=7),
     "lipschitz": checks.LipschitzSettings(n_samples=200, draw=7),
     "estimator": checks.EstimatorSettings(n_rounds=10_000),
+    "your_data": YourDataSettings(period="month"),
     "gaptron": GaptronSettings(row=6, stream="adversarial", n_rounds=500),
 }
 
@@ -43,8 +44,19 @@ def name_of(control):
 
 
 def turn(control):
-    last = ("Shift", "Stream", "Experts", "Example", "Dataset", "Model", "Present", "Controls")
-    return last.index(control.label) if control.label in last else -1
+    """The data is chosen first, and controls that hide others come last."""
+    order = ("Dataset", "Model", "", "Shift", "Stream", "Experts", "Present", "Controls")
+    return order.index(control.label if control.label in order else "")
+
+
+def untried(visitor, tried):
+    """Some controls appear only with the results."""
+    for get_ready in (lambda: visitor, visitor.settle):
+        if left := [
+            c for c in get_ready().controls() if not c.disabled and name_of(c) not in tried
+        ]:
+            return min(left, key=turn)
+    return None
 
 
 @pytest.mark.slow
@@ -56,9 +68,8 @@ def test_after_every_control_is_changed_the_address_gives_the_same_page(start):
     else:
         sender = quick(start)
     tried, n_changed = [], 0
-    # Controls that reset or hide others come last.
-    while left := [c for c in sender.controls() if name_of(c) not in tried and not c.disabled]:
-        control, before = min(left, key=turn), sender.address
+    while (control := untried(sender, tried)) is not None:
+        before = sender.address
         tried.append(name_of(control))
         if sender.change(control):
             n_changed += 1

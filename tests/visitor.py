@@ -15,6 +15,10 @@ _CONTROLS = (
 )
 
 
+def _unordered(value):
+    return set(value) if isinstance(value, list) else value
+
+
 class Visitor:
     """Opens a page by its address. `app` is Streamlit's `AppTest`."""
 
@@ -79,11 +83,16 @@ class Visitor:
         return self.settle()
 
     def change(self, control):
-        """Give a control another value, as the browser would. Returns whether it has another."""
+        """Give a control the option before its own, as the browser would. Returns if it had one."""
         states = self.app._tree.get_widget_states()
         state = next(each for each in states.widgets if each.id == control.id)
-        # Published predictions would need a download. The option before is mostly less work.
-        labels = [each for each in getattr(control, "options", ()) if not each.startswith("↓")]
+        labels = getattr(control, "options", [])
+        if control.label in ("Dataset", "Model"):
+            # The others need a download, or have a single model.
+            wanted = "Fashion|Letter" if control.label == "Dataset" else "[^↓]"
+            labels = [
+                each for each in labels if re.match(wanted, each) or each == state.string_value
+            ]
         if control.type == "toggle":
             state.bool_value = not control.value
         elif control.type == "number_input":
@@ -98,8 +107,7 @@ class Visitor:
             first, *rest = chosen = list(state.string_array_value.data) or [labels[0]]
             others = [labels[abs(labels.index(first) - 1)], *labels]
             state.string_array_value.data[:] = [*rest, *[o for o in others if o not in chosen][:1]]
-        self.app._run(states)
-        self.settle()
+        assert not self.app._run(states).exception
         return True
 
     def button(self, label):
@@ -130,7 +138,7 @@ class Visitor:
         """All that the page shows, apart from the ids of runs and the editor's undo buttons."""
         components = [self.component(k) for k in range(len(self.app.get("bidi_component")))]
         return {
-            "controls": [(control.label, control.value) for control in self.controls()],
+            "controls": [(control.label, _unordered(control.value)) for control in self.controls()],
             "text": self.text(),
             "tables": [each.value.to_csv() for each in [*self.app.table, *self.app.dataframe]],
             "charts": [chart.proto.spec for chart in self.app.get("plotly_chart")],

@@ -51,7 +51,7 @@ class Scale:
             return np.zeros(len(values), dtype=bool)
         outside = ((values < -1e-6 * self.total) | (values > 1.001 * self.total)).any(axis=1)
         if values.shape[1] == 1:
-            return outside
+            return np.asarray(outside)
         slack = 0.0 if self.is_one_hot else min(self.step * values.shape[1] / 2, 0.3)
         return outside | (np.abs(values.sum(axis=1) / self.total - 1) > max(slack, 0.02) + 1e-9)
 

@@ -11,8 +11,10 @@ from tests.browser.test_checks import settled
 
 
 def open_check(page, name):
-    page.get_by_role("button", name="Assumptions").click()
-    page.get_by_role("link", name=name, exact=True).last.click()
+    page.get_by_test_id("stTopNavSection").filter(
+        has_text="Assumptions", visible=True
+    ).first.click()
+    page.get_by_test_id("stTopNavPopoverBody").get_by_text(name).click()
 
 
 def test_download_draw_race_and_get_figures_1_to_3(visit, test_data, tmp_path):
