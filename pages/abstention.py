@@ -45,8 +45,8 @@ if models:
     experts = f"{len(names)} models of {dataset_title(bundles[0].id)}, on {first} against {second}"
 else:
     names = [f"Expert {number + 1}" for number in range(settings.n_experts)]
-    rates = " up to ".join(f"{rate:.0%}" for rate in ERROR_RATES)
-    experts = f"{len(names)} simulated experts, who err on {rates} of the rounds"
+    rates = " to ".join(f"{rate:.0%}" for rate in ERROR_RATES)
+    experts = f"{len(names)} simulated experts, with error rates from {rates}"
 
 show_heading("Abstention", experts)
 introduction(

@@ -74,7 +74,8 @@ def test_after_every_control_is_changed_the_address_gives_the_same_page(start):
         if sender.change(control):
             n_changed += 1
             assert sender.address != before, control.label
-            assert {*sender.session.settings.values()} <= {*links.decode(sender.address["x"])}
+            linked = links.decode(sender.address["x"]) if sender.address else []
+            assert {*sender.session.settings.values()} <= {*linked}
     assert n_changed >= 4
     receiver = Visitor(sender.page, **sender.address)
     assert receiver.session.settings == sender.session.settings

@@ -1,5 +1,6 @@
 """The paper's own experiment, on an installation that has no torch."""
 
+import json
 import re
 
 from playwright.sync_api import expect
@@ -17,7 +18,7 @@ def open_check(page, name):
     page.get_by_test_id("stTopNavPopoverBody").get_by_text(name).click()
 
 
-def test_download_draw_race_and_get_figures_1_to_3(visit, test_data, tmp_path):
+def test_download_draw_race_and_get_figures_1_to_3(visit, cli, test_data, tmp_path):
     (tmp_path / "torch.py").write_text("raise ModuleNotFoundError('torch')")
     with (
         hosts.serve(test_data / "mirror") as mirror,
@@ -46,10 +47,12 @@ def test_download_draw_race_and_get_figures_1_to_3(visit, test_data, tmp_path):
         assert settled(page).locator("[class*=st-key-curves] path.js-line").count() >= 5
         assert page.locator("[class*=st-key-histogram] .barlayer .point").count() > 10
 
-        # Figure 3. The paper reports that over half of the distances are under 0.005.
+        # Figure 3, compared with the command on an independent copy of the same rows.
         open_check(page, "Symmetric optimality")
         page.get_by_text("The paper's short descent").click()
         expect(page.get_by_text("which decides the verdict")).to_have_count(0)
         text = settled(page).get_by_text("are within 0.005").first.inner_text()
-        assert int(re.search(r"(\d+)% are within", text)[1]) > 45
+        flags = test_data / "cifar10-resnet18.npz", "--search", "descent", "--json"
+        share = json.loads(cli("check", "symmetry", *flags)[1])["share_near"]
+        assert f"{share:.0%} are within" in text
         expect(page.locator("[class*=st-key-histogram] .barlayer")).to_have_count(2)
