@@ -8,8 +8,9 @@ run: setup
 
 setup: .venv/.ready
 
+# The workers take one core each, so threads inside them would only get in the way.
 test: .venv/.test
-	$(BIN)/python -m pytest -m "not (slow or browser or train)" $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal -m "not (slow or browser or train)" $(ARGS)
 
 test-all: .venv/.test
 	$(BIN)/python -m pytest $(ARGS)

@@ -23,6 +23,7 @@ VALIDATION, LOG = tables()
 @pytest.mark.parametrize(
     "name", ["fashion-mnist/resnet18", "letter/logistic", "flights/boosted-trees"]
 )
+@pytest.mark.slow
 def test_intervals_cover_and_label_shift_is_seldom_rejected(name):
     rates = simulate(ls.load_bundle(name), n_logs=70, seed=1)
     assert 0.92 <= rates["covered"] <= 0.98
@@ -156,6 +157,7 @@ def test_every_output_can_be_adapted_again(suffix, files, cli, adapt, tmp_path):
     assert_array_equal(table.earlier_adapted_label, table.adapted_label)
 
 
+@pytest.mark.slow
 def test_a_terminal_without_accents_gets_them_escaped(files):
     command = [sys.executable, "-m", "labelshift", "adapt", *files, "--learner", "base"]
     text = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "ascii"})

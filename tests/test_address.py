@@ -133,6 +133,7 @@ def test_a_link_that_does_not_fit_its_dataset_gets_a_message(settings, message):
     assert visitor.session.settings == {}
 
 
+@pytest.mark.slow
 def test_a_link_to_an_upload_waits_for_it_and_holds_none_of_it():
     owner = quick("data")
     owner.session.add_upload(owner.session.load(SMALL.bundle))
@@ -194,6 +195,7 @@ def test_drawing_ones_own_shift_leaves_the_lesson_but_keeps_ones_own_race():
         ([Model("letter/logistic"), AbstentionSettings(True, classes=(3, 1))], "run_abstention"),
     ],
 )
+@pytest.mark.slow
 def test_the_shared_commands_give_the_numbers_of_the_page(
     settings, work, cli, tmp_path, monkeypatch
 ):

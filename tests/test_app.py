@@ -97,6 +97,7 @@ def test_a_damaged_bundle_gets_a_message_and_the_others_still_work(home):
 
 
 @pytest.mark.parametrize("key", [key for key in LESSONS if LESSONS[key].page.name == "gaptron"])
+@pytest.mark.slow
 def test_the_controls_can_show_every_gaptron_lesson(key):
     (settings,) = LESSONS[key].settings
     visitor = Visitor("gaptron", settings)

@@ -165,6 +165,7 @@ def test_the_estimate_closes_on_the_mix_and_blur_makes_it_noisier_but_not_biased
     )
 
 
+@pytest.mark.slow
 def test_convexity_on_the_authors_model(check):
     assert 0.992 <= check("convexity", "--loss", "zero-one")["share_holding"] <= 0.998
     smooth = check("convexity", "--loss", "surrogate", "--noise")
@@ -172,6 +173,7 @@ def test_convexity_on_the_authors_model(check):
     assert smooth["mostly_noise"] is False
 
 
+@pytest.mark.slow
 def test_symmetry_on_the_authors_model(check):
     descent = check("symmetry", "--search", "descent", "--samples", 200)
     thorough = check("symmetry", "--search", "thorough", "--samples", 200)

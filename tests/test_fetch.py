@@ -49,6 +49,7 @@ def files_in(home):
 
 @pytest.mark.parametrize("over_http", [False, True])
 @pytest.mark.parametrize("bundle_id", MIRRORED)
+@pytest.mark.slow
 def test_published_predictions_are_fetched_and_raced(
     bundle_id, over_http, test_data, cli, monkeypatch
 ):

@@ -40,6 +40,7 @@ def test_with_labels_the_bound_holds_at_every_round(row, stream, n_classes):
 
 @pytest.mark.parametrize("stream", [*STREAMS.values(), {"stream": "plane"}])
 @pytest.mark.parametrize("row", [4, 5, 6, 7])
+@pytest.mark.slow
 def test_a_bandits_bound_holds_for_the_mean_over_seeds(row, stream):
     found = result(row=row, n_classes=3, n_rounds=5_000, n_seeds=6, radius=1.5, **stream)
     assert found.max_gap <= 1e-9

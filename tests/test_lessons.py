@@ -171,6 +171,7 @@ def abstain(config):
 
 @pytest.mark.parametrize("seed", [0, 100])
 @pytest.mark.parametrize("key", LESSONS)
+@pytest.mark.slow
 def test_the_claim_holds(key, seed):
     *model, settings = LESSONS[key].settings
     if isinstance(settings, RaceSettings):

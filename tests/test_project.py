@@ -26,6 +26,7 @@ def test_the_two_lists_of_requirements_agree():
 
 
 @pytest.mark.parametrize("code", examples("python"))
+@pytest.mark.slow
 def test_a_python_example_runs(code, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     exec(code, {})
@@ -35,6 +36,7 @@ def test_a_python_example_runs(code, tmp_path, monkeypatch, capsys):
 @pytest.mark.parametrize(
     "block", [b for b in examples("sh") if re.match("labelshift (?!build)", b)]
 )
+@pytest.mark.slow
 def test_a_command_example_runs(block, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "trajectory.json").write_text(examples("json")[0])

@@ -97,6 +97,7 @@ def test_the_history_bound_by_hand():
 
 @pytest.mark.parametrize("shift", ["constant", "monotone", "periodic:100", "exponential:2"])
 @pytest.mark.parametrize("bundle", ["gaussian-mixture/exact", "fashion-mnist/resnet18"])
+@pytest.mark.slow
 def test_on_the_validation_rows_mean_regret_stays_under_each_bound(bundle, shift):
     settings = {"shift": shift, "n_rounds": 4_000, "n_seeds": 3, "stream_from": "validation"}
     for result in results(ls.load_bundle(bundle), learners=tuple(BOUNDED), **settings).learners:
@@ -122,12 +123,14 @@ def test_gaptrons_bound_holds_in_every_run_for_any_step(step_scale, batch_size):
         ("exponential:2", {"ogd": 8.95, "ogd-fd": 9.04}),
     ],
 )
+@pytest.mark.slow
 def test_errors_on_the_authors_model(cifar, shift, expected):
     settings = {"n_rounds": 100_000, "n_seeds": 3, "calibration": "none"}
     errors = ls.race(cifar, shift=shift, learners=expected, **settings).summary().error
     assert (100 * errors).to_dict() == pytest.approx(expected, abs=0.3)
 
 
+@pytest.mark.slow
 def test_bounds_on_the_authors_model(cifar):
     settings = {"n_rounds": 100_000, "calibration": "none", "stream_from": "validation"}
     table = ls.race(cifar, learners=BOUNDED, **settings).summary()

@@ -218,6 +218,7 @@ def test_a_broken_snapshot_is_named(line, message, tmp_path):
         arxiv.load(tmp_path / "broken.json", quiet)
 
 
+@pytest.mark.slow
 def test_the_arxiv_sample_builds_and_replays(test_data, cli):
     source = test_data / "raw/arxiv-sample.jsonl.gz"
     report = json.loads(cli("build", "arxiv", "logistic", "--source", source, "--json")[1])

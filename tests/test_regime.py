@@ -50,6 +50,7 @@ def test_it_finds_the_two_mixes_of_a_periodic_shift():
 
 @pytest.mark.parametrize(("n_classes", "separation"), [(2, 1.5), (7, 2.0), (100, 3.0)])
 @pytest.mark.parametrize("kind", ["step", "linear", "recurring"])
+@pytest.mark.slow
 def test_it_keeps_up_with_its_rivals_on_random_trajectories(kind, n_classes, separation):
     priors = np.random.default_rng(n_classes).dirichlet(np.ones(n_classes), 4)
     shift = {"times": np.arange(4) / 4, "priors": priors}
@@ -62,6 +63,7 @@ def test_it_keeps_up_with_its_rivals_on_random_trajectories(kind, n_classes, sep
 
 
 @pytest.mark.parametrize("mix", [[0.4, 0.3, 0.3], [0.3, 0.1, 0.6]])
+@pytest.mark.slow
 def test_a_weak_model_far_from_its_source_prior_does_not_bias_it(mix):
     bundle = samples.bundle(n_classes=3, n_rows=100_000, separation=0.8, unbalanced=True)
     pool = (deployment := deploy(bundle, "bcts")).pool("test")
@@ -102,6 +104,7 @@ def test_it_needs_no_inverse_of_the_confusion_matrix():
     assert errors["regime"] < errors["base"]
 
 
+@pytest.mark.slow
 def test_on_cifar_it_is_close_to_the_oracle(cifar):
     table = ls.sweep(
         cifar, learners="regime,oracle", n_rounds=100_000, n_seeds=1, calibration="none", n_jobs=2

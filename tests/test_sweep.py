@@ -35,6 +35,7 @@ def test_each_cell_is_its_race():
         )
 
 
+@pytest.mark.slow
 def test_results_do_not_depend_on_the_jobs_or_the_backend():
     assert_frame_equal(small(n_jobs=3), small(), check_exact=True)
     with joblib.parallel_config(backend="loky", n_jobs=2):
@@ -113,6 +114,7 @@ def test_ties_are_those_of_a_paired_t_test():
     assert 3 < leads(table).sum() < len(table)
 
 
+@pytest.mark.slow
 def test_the_verdict_says_where_the_winner_trails():
     table = ls.sweep(
         "flights/boosted-trees", shifts="constant,recorded", learners="base,regime", n_seeds=1
