@@ -39,7 +39,7 @@ def random_trajectory(kind: str, n_classes: int, rng: np.random.Generator) -> di
 
 
 def percent(table: pd.DataFrame) -> pd.DataFrame:
-    """One bundle's errors, with a row a shift and a column a learner."""
+    """One bundle's errors, with one row per shift and one column per learner."""
     return 100 * table.pivot_table("error", "shift", "learner", sort=False)
 
 

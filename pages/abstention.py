@@ -15,11 +15,7 @@ from labelshift.plots.style import ABSTENTION
 from labelshift.ui.common.charts import show_chart
 from labelshift.ui.common.controls import setting, slider
 from labelshift.ui.common.player import panel_content, show_player
-from labelshift.ui.common.text import (
-    introduction,
-    show_formulas,
-    show_notices,
-)
+from labelshift.ui.common.text import introduction, show_formulas, show_notices
 from labelshift.ui.common.titles import dataset_title, model_title
 from labelshift.ui.jobs import job
 from labelshift.ui.lab.controls import show_abstention_sidebar

@@ -19,16 +19,10 @@ from labelshift.ui.checks.rows import FIRST_WAIT_SECONDS, Exports, model_row
 from labelshift.ui.common.charts import show_chart, show_pair
 from labelshift.ui.common.controls import choice, setting
 from labelshift.ui.common.live import show_live
-from labelshift.ui.common.text import (
-    introduction,
-    paragraph,
-    show_formulas,
-)
+from labelshift.ui.common.text import introduction, paragraph, show_formulas
 from labelshift.ui.jobs import job, jobs
 from labelshift.ui.session import current
-from labelshift.ui.settings.checks import (
-    ConvexitySettings,
-)
+from labelshift.ui.settings.checks import ConvexitySettings
 from labelshift.ui.settings.shared import Compared, Model
 from labelshift.ui.shell.heading import show_heading
 

@@ -15,11 +15,7 @@ from labelshift.plots.model import (
 )
 from labelshift.ui.common.charts import show_chart
 from labelshift.ui.common.provenance import show_provenance
-from labelshift.ui.common.text import (
-    literal,
-    show_error,
-    show_formulas,
-)
+from labelshift.ui.common.text import literal, show_error, show_formulas
 from labelshift.ui.common.titles import bundle_title
 from labelshift.ui.session import current
 from labelshift.ui.shell.heading import show_heading

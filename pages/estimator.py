@@ -9,16 +9,10 @@ from labelshift.ui.checks.rows import FIRST_WAIT_SECONDS, Exports, model_row
 from labelshift.ui.common.charts import show_pair
 from labelshift.ui.common.controls import setting, slider
 from labelshift.ui.common.live import show_live
-from labelshift.ui.common.text import (
-    introduction,
-    literal,
-    show_formulas,
-)
+from labelshift.ui.common.text import introduction, literal, show_formulas
 from labelshift.ui.jobs import jobs
 from labelshift.ui.session import current
-from labelshift.ui.settings.checks import (
-    EstimatorSettings,
-)
+from labelshift.ui.settings.checks import EstimatorSettings
 from labelshift.ui.settings.shared import Compared, Model
 from labelshift.ui.shell.heading import show_heading
 

@@ -5,11 +5,7 @@ import streamlit as st
 from labelshift.lab.gaptron_run import run_gaptron
 from labelshift.ui.common.controls import slider
 from labelshift.ui.common.player import show_player
-from labelshift.ui.common.text import (
-    introduction,
-    paragraph,
-    show_notices,
-)
+from labelshift.ui.common.text import introduction, paragraph, show_notices
 from labelshift.ui.common.titles import bundle_title
 from labelshift.ui.jobs import job
 from labelshift.ui.lab import gaptron

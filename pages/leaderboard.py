@@ -9,11 +9,7 @@ from labelshift.tables.writing import defused
 from labelshift.ui.common.charts import offer_file
 from labelshift.ui.common.live import show_live
 from labelshift.ui.common.navigation import go_to
-from labelshift.ui.common.text import (
-    literal,
-    paragraph,
-    show_error,
-)
+from labelshift.ui.common.text import literal, paragraph, show_error
 from labelshift.ui.common.titles import bundle_title
 from labelshift.ui.jobs import job
 from labelshift.ui.leaderboard import board

@@ -15,16 +15,10 @@ from labelshift.ui.checks.rows import FIRST_WAIT_SECONDS, Exports, model_row
 from labelshift.ui.common.charts import show_chart
 from labelshift.ui.common.controls import choice
 from labelshift.ui.common.live import show_live
-from labelshift.ui.common.text import (
-    introduction,
-    paragraph,
-    show_formulas,
-)
+from labelshift.ui.common.text import introduction, paragraph, show_formulas
 from labelshift.ui.jobs import jobs
 from labelshift.ui.session import current
-from labelshift.ui.settings.checks import (
-    LipschitzSettings,
-)
+from labelshift.ui.settings.checks import LipschitzSettings
 from labelshift.ui.settings.shared import Compared, Model
 from labelshift.ui.shell.heading import show_heading
 

@@ -6,11 +6,7 @@ from labelshift.lab.tilt import tilt_hardest_class
 from labelshift.plots.tilt import error_figure, mix_figure
 from labelshift.ui.common.charts import show_pair
 from labelshift.ui.common.controls import setting
-from labelshift.ui.common.text import (
-    literal,
-    paragraph,
-    show_formulas,
-)
+from labelshift.ui.common.text import literal, paragraph, show_formulas
 from labelshift.ui.common.titles import bundle_title
 from labelshift.ui.lessons.cards import show_cards, show_own_race
 from labelshift.ui.session import current

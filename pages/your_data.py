@@ -10,10 +10,7 @@ from labelshift.tables.rows import Reading
 from labelshift.ui.common.charts import offer_file
 from labelshift.ui.common.controls import choice, setting
 from labelshift.ui.common.live import show_live
-from labelshift.ui.common.text import (
-    literal,
-    show_error,
-)
+from labelshift.ui.common.text import literal, show_error
 from labelshift.ui.jobs import job
 from labelshift.ui.session import current
 from labelshift.ui.settings.data import EXAMPLE_FILES, YourDataSettings

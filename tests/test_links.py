@@ -165,3 +165,8 @@ def test_the_python_and_the_command_reproduce_the_page(race, cli, tmp_path, monk
     expected = errors(race)
     assert [figures["error"] for figures in report["learners"].values()] == expected
     assert program["result"].summary().error.tolist() == expected
+
+
+def test_a_link_cannot_compare_bundles_without_end():
+    with pytest.raises(ls.InputError, match="do not offer"):
+        links.decode(packed(2, {"compared": {"bundles": [f"upload:{k}" for k in range(101)]}}))

@@ -163,7 +163,7 @@ LESSONS = {
     ),
     "working": Lesson(
         "Bandit logistic at work",
-        "Can the logistic loss learn from one bit a round?",
+        "Can the logistic loss learn from one bit per round?",
         "With few classes and a large radius D, it soon becomes sure, and then errs mostly by "
         "the exploration that it must keep up. Its bound lies far below the guessing line.",
         _gaptron(row=5, n_classes=3, n_rounds=100_000, n_seeds=3, radius=7.0),

@@ -27,6 +27,12 @@ def _bundle_id(value: Any) -> str:
     return value
 
 
+def _bundle_ids(values: Any) -> tuple[str, ...]:
+    if len(values) > 100:
+        raise ValueError(values)
+    return tuple(map(_bundle_id, dict.fromkeys(values)))
+
+
 @dataclass(frozen=True)
 class Model(Settings):
     """The sidebar's dataset, model and calibration."""
@@ -43,7 +49,7 @@ class Compared(Settings):
 
     name = "compared"
 
-    bundles: tuple[str, ...] = read_by(lambda ids: tuple(map(_bundle_id, dict.fromkeys(ids))), ())
+    bundles: tuple[str, ...] = read_by(_bundle_ids, ())
 
 
 @dataclass(frozen=True)
