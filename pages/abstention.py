@@ -52,7 +52,7 @@ introduction(
 )
 with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
     slider("Cost of abstaining", settings, "cost", "{:.2f}", width=420)
-    setting(st.toggle, "Let it vary between that and zero", settings, "varying")
+    setting(st.toggle, "Let the cost swing between this value and zero", settings, "varying")
 show_player(run, lambda result: panel_content(result.marks, abstention_panels(result, names)))
 
 if run.finished and (result := run.result):

@@ -48,9 +48,10 @@ with st.container(key="notices"):
     if result:
         show_notices(gaptron.notices(result))
 paragraph(
-    "A surrogate loss overstates a mistake. Gaptron guesses at random just where that slack "
-    "can pay for its steps; what is left over is the **surrogate gap**. While no gap is above "
-    "zero, the allowance bounds the regret. Raise the step until the gap crosses zero.",
+    "A surrogate loss is larger than the mistake that it stands for. Gaptron spends that slack on "
+    "its random guesses and on its gradient steps. The **surrogate gap** is what it spends minus "
+    "the slack that it has. While no gap is above zero, the allowance bounds the regret. Raise "
+    "the step until the gap crosses zero.",
     "Why it works",
 )
 slider("Step size η", settings, "step_scale", "{:,g} \u00d7", width=480)

@@ -16,7 +16,7 @@ from labelshift.ui.leaderboard import board
 from labelshift.ui.leaderboard.controls import show_controls
 from labelshift.ui.leaderboard.sweep import run_sweep
 from labelshift.ui.session import current
-from labelshift.ui.settings.race import LeaderboardSettings, RaceSettings
+from labelshift.ui.settings.race import DRAWN, LeaderboardSettings, RaceSettings
 from labelshift.ui.settings.shared import Compared, Model
 from labelshift.ui.shell.heading import show_heading
 
@@ -30,6 +30,8 @@ show_heading("Leaderboard")
 streams = f", ± its standard error over {settings.n_seeds} shared streams" * (settings.n_seeds > 1)
 remarks = idle_shifts(shifts, settings.n_rounds)
 remarks += " A recorded stream is replayed once, whole." * ("recorded" in shifts)
+if DRAWN in settings.shifts and DRAWN not in shifts:
+    remarks += " The drawn shift is left out, because it was drawn for other classes."
 paragraph(
     f"Percent error over {settings.n_rounds:,} rounds{streams}.{remarks} The stronger the colour, "
     "the closer to the best learner that sees no labels. **Click a cell to watch that race.**"

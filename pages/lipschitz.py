@@ -28,8 +28,8 @@ NOTES = {
     "every weight above a floor.",
     3: "The 0-1 loss is a staircase. Its finite differences can never pass a limit set by their "
     "spacing, so L levels off as the floor is lowered.",
-    5: "FTH has no floor, so its L is taken over the whole simplex, for true mixes. Finite "
-    "differences keep it finite.",
+    5: "FTH may play any weights, so its L is the longest gradient anywhere on the simplex, for "
+    "any true class mix. It is finite because the gradient is taken by finite differences.",
 }
 
 settings = current()[LipschitzSettings]

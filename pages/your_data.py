@@ -13,7 +13,7 @@ from labelshift.ui.common.live import show_live
 from labelshift.ui.common.text import literal, show_error
 from labelshift.ui.jobs import job
 from labelshift.ui.session import current
-from labelshift.ui.settings.data import EXAMPLE_FILES, YourDataSettings
+from labelshift.ui.settings.data import EXAMPLE_FILES, UPLOADS_END, YourDataSettings
 from labelshift.ui.shell.heading import show_heading
 from labelshift.ui.your_data.adoption import show_adoption
 from labelshift.ui.your_data.analysis import show_analysis
@@ -60,7 +60,12 @@ with right:
 validation: Reading | str
 log: Reading | str = ""
 about = ""
-if first.name or second.name:
+has_files = bool(first.name or second.name)
+# If `own` is set but this session has never had a file, it came from a link or lost its files.
+if has_files != settings.own and (has_files or first.revision or second.revision):
+    current().change(YourDataSettings, own=has_files)
+    st.rerun()
+if has_files:
     validation = first.read()
     log = second.read(validation) if isinstance(validation, Reading) else second.problem
     problems = [outcome for outcome in (validation, log) if isinstance(outcome, str) and outcome]
@@ -86,6 +91,12 @@ if first.name or second.name:
         st.info("Now add the validation table. It shows how the model treats each class.")
     elif not second.name and not problems:
         st.info("Add a log to see whether its class mix has moved, and to correct it.")
+elif settings.own:
+    validation = ""
+    st.warning(f"This page was showing uploaded files. {UPLOADS_END} Upload them again to go on.")
+    st.button(
+        "Show an example instead", on_click=lambda: current().change(YourDataSettings, own=False)
+    )
 else:
     with st.container(horizontal=True, vertical_alignment="center", key="example"):
         choice(st.pills, "Example", settings, "example", list(EXAMPLES))

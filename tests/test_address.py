@@ -81,7 +81,7 @@ def test_after_every_control_is_changed_the_address_gives_the_same_page(start):
     assert receiver.session.settings == sender.session.settings
     assert receiver.everything() == sender.everything()
     assert not receiver.app.error
-    assert receiver.settings("view") == View(start if lesson else "", present=True, controls=True)
+    assert receiver.settings("view") == View(present=True, controls=True)
     assert not lesson or lesson.notice in receiver.text()
 
 
@@ -161,12 +161,44 @@ def test_a_drawing_too_long_for_the_address_is_said_to_be(monkeypatch):
     assert SMALL in links.decode(visitor.address["x"])
 
 
-def test_drawing_ones_own_shift_leaves_the_lesson_but_keeps_ones_own_race():
-    visitor = Visitor("start").click(LESSONS["negative"].title).go_to("start")
-    assert "Lesson" not in visitor.click("Or draw your own shift").text()
-    assert (visitor.page, visitor.settings()) == ("race", RaceSettings())
-    visitor.set("Rounds", 500).go_to("start").click("Or draw your own shift")
-    assert visitor.settings() == RaceSettings(n_rounds=500)
+@pytest.mark.parametrize("key", ["negative", "resonance"])
+def test_drawing_ones_own_shift_brings_back_ones_race_even_after_a_reload(key):
+    own = SMALL, RaceSettings(DRAWING, ("base", "oracle"), 500)
+    visitor = Visitor("start", *own).click(LESSONS[key].title).set("Rounds", 200)
+    visitor = Visitor("start", **visitor.set("Present", True).address).click("Or draw your own")
+    assert visitor.page == "race"
+    assert "Lesson" not in visitor.text()
+    assert {*visitor.session.settings.values()} == {*own, View(present=True, controls=True)}
+
+
+def test_drawing_ones_own_shift_keeps_a_model_chosen_since_the_lesson():
+    visitor = Visitor("start", QUICK["race"]).click(LESSONS["negative"].title).go_to("start")
+    visitor.set("Dataset", "letter").click("Or draw your own")
+    assert visitor.settings("model").bundle.startswith("letter/")
+    assert visitor.settings() == QUICK["race"]
+
+
+def test_a_drawing_behind_a_preset_outlasts_a_reload():
+    visitor = Visitor("race", SMALL, RaceSettings(DRAWING, n_rounds=200)).set("Shift", "sine")
+    assert Visitor("race", **visitor.address).set("Shift", DRAWN).settings().shift == DRAWING
+
+
+def test_each_page_keeps_its_own_lesson():
+    visitor = Visitor("race", *LESSONS["negative"].settings).go_to("start").click("Mistakes stop")
+    assert LESSONS["negative"].notice in visitor.go_to("race").text()
+
+
+def test_your_data_never_shows_the_example_in_place_of_files_that_are_gone():
+    visitor = Visitor("your_data", YourDataSettings(own=True))
+    assert "Upload them again" in visitor.app.warning[0].value
+    assert not visitor.jobs()
+    assert "An example" in visitor.click("Show an example instead").text()
+
+
+def test_the_leaderboard_says_when_it_leaves_out_the_drawing():
+    settings = QUICK["leaderboard"].changed(shifts=("sine", DRAWN), drawing=DRAWING)
+    visitor = Visitor("leaderboard", SMALL, Compared(("letter/logistic",)), settings)
+    assert "drawn shift is left out" in visitor.text()
 
 
 @pytest.mark.parametrize(
@@ -228,7 +260,9 @@ def test_the_leaderboard_shares_its_drawing_its_python_and_its_command(cli, tmp_
 
 def test_your_data_shares_the_command_for_its_example(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    visitor = Visitor("your_data", YourDataSettings(0, "window:100", "none", "month"))
+    visitor = Visitor(
+        "your_data", YourDataSettings(learner="window:100", calibration="none", period="month")
+    )
     assert len(YourDataSettings.options("example")) == len(EXAMPLES)
     for name, content in zip(EXAMPLE_FILES, next(iter(EXAMPLES.values()))[1](), strict=True):
         (tmp_path / name).write_bytes(content)

@@ -147,7 +147,10 @@ def test_a_dated_bundle_opens_on_its_recorded_stream():
     race = visitor.component(0)["race"]
     assert race["panels"][0]["title"] == "Label frequencies"
     assert race["dates"]["labels"][-1] == "31 Dec 2013"
-    assert set(visitor.app.table[0].value["Regret is in"]) == {"mistakes", "expected mistakes"}
+    assert set(visitor.app.table[0].value["Regret measured in"]) == {
+        "mistakes",
+        "expected mistakes",
+    }
 
 
 @pytest.mark.parametrize(

@@ -13,8 +13,8 @@ from labelshift.experiment.streams.trajectory import parse_trajectory
 from labelshift.progress import finish
 from labelshift.ui.lessons.course import LESSONS
 from labelshift.ui.settings.base import TRAJECTORY_FILE, Inputs
-from labelshift.ui.settings.race import RaceSettings
-from labelshift.ui.settings.shared import Model, View
+from labelshift.ui.settings.race import RaceSettings, SetAside
+from labelshift.ui.settings.shared import Model
 from labelshift.ui.shell import links, recipes
 from labelshift.ui.shell.pages import ALL_SETTINGS
 
@@ -75,19 +75,26 @@ def forged(version, **changes):
 
 
 @pytest.mark.parametrize(
-    "settings", [[kind() for kind in ALL_SETTINGS.values()], [MODEL, NAMED], [MODEL, DRAWN]]
+    "settings",
+    [
+        [kind() for kind in ALL_SETTINGS.values()],
+        [MODEL, NAMED],
+        [MODEL, DRAWN],
+        [SetAside(DRAWN.shift, MODEL, DRAWN)],
+    ],
 )
 def test_a_link_restores_everything(settings):
     assert {*links.decode(links.encode(settings))} == {*settings}
 
 
 def test_a_released_link_keeps_its_meaning_and_its_numbers():
-    assert links.decode(RELEASED) == [MODEL, DRAWN, View()]
+    assert links.decode(RELEASED) == [MODEL, DRAWN]
     assert errors(links.decode(RELEASED)[1]) == pytest.approx(RELEASED_ERRORS, abs=1e-9)
 
 
 def test_a_released_link_to_a_lessons_race_brings_the_lesson():
-    assert links.decode(RELEASED_LESSON) == [*LESSONS["resonance"].settings, View("resonance")]
+    assert links.decode(RELEASED_LESSON) == [*LESSONS["resonance"].settings]
+    assert links.decode(RELEASED_LESSON)[1].lesson == "resonance"
 
 
 def test_no_field_or_option_that_links_may_hold_has_gone():
@@ -99,7 +106,7 @@ def test_no_field_or_option_that_links_may_hold_has_gone():
         assert all(value in ALL_SETTINGS[kind].options(field) for value in values), name
 
 
-@pytest.mark.parametrize("token", [RELEASED, links.encode([MODEL, DRAWN, View()])], ids=["1", "2"])
+@pytest.mark.parametrize("token", [RELEASED, links.encode([MODEL, DRAWN])], ids=["1", "2"])
 def test_any_damage_is_noticed_or_harmless(token):
     damaged = [token[:length] for length in range(len(token))]
     damaged += [
@@ -108,7 +115,7 @@ def test_any_damage_is_noticed_or_harmless(token):
     n_refused = 0
     for attempt in damaged:
         try:
-            assert links.decode(attempt) == [MODEL, DRAWN, View()]
+            assert links.decode(attempt) == [MODEL, DRAWN]
         except ls.InputError:
             n_refused += 1
     assert n_refused > 0.95 * len(damaged)

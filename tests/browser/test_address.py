@@ -8,6 +8,8 @@ from labelshift.ui.lessons.course import LESSONS
 from labelshift.ui.settings.race import RaceSettings
 from labelshift.ui.shell import links
 from tests.browser.reading import after, race_settings, summary
+from tests.browser.test_your_data import upload
+from tests.user_tables import tables
 
 _KEEP_SOCKET = """window.WebSocket = class extends WebSocket {
   constructor(...parts) { super(...parts); window.socket = this; }
@@ -44,6 +46,28 @@ def test_a_drawing_made_after_opening_a_link_outlasts_a_lost_connection(visit):
         page.get_by_role("link", name="Data and model").click()
         expect(page.get_by_text("Test accuracy")).to_be_visible()
         assert race_settings(page) == with_oracle
+
+
+def test_files_that_a_lost_connection_ended_are_said_to_be_gone(visit):
+    with serve(STREAMLIT_SERVER_DISCONNECTED_SESSION_TTL="1") as address:
+        page = visit("about:blank")
+        page.add_init_script(_KEEP_SOCKET)
+        page.goto(f"{address}/your-data")
+        upload(page, 0, "mine.csv", tables()[0].to_csv(index=False).encode())
+        expect(page.get_by_text("Add a log")).to_be_visible()
+        lose_session(page)
+        expect(page.get_by_text("Upload them again")).to_be_visible()
+        expect(page.get_by_text("mine.csv")).to_have_count(0)
+        upload(page, 0, "mine.csv", tables()[0].to_csv(index=False).encode())
+        expect(page.get_by_text("Add a log")).to_be_visible()
+        page.get_by_role("button", name="Remove mine.csv").click()
+        expect(page.get_by_text("An example, until you upload")).to_be_visible()
+
+
+def test_the_editors_class_outlasts_a_reload(race):
+    race.locator(".selected").select_option(label="Sneaker")
+    race.reload()
+    expect(race.locator(".editor .hint")).to_contain_text("Sneaker")
 
 
 def test_a_changed_lesson_and_present_outlast_a_reload(visit, address):

@@ -3,7 +3,6 @@ from playwright.sync_api import expect
 
 from benchmarks.browser import finished_run, serve, stroke
 from labelshift.ui.lessons.course import LESSONS
-from labelshift.ui.settings.shared import View
 from tests.browser.reading import after, coloured_pixels, linked, race_settings, summary
 
 
@@ -54,7 +53,7 @@ def test_a_lesson_is_one_click_away_and_can_be_presented(visit, address):
     page = visit(address)
     page.get_by_role("button", name="A window that resonates").click()
     finished_run(page)
-    assert {*linked(page)} == {*LESSONS["resonance"].settings, View("resonance")}
+    assert {*linked(page)} == {*LESSONS["resonance"].settings}
     notice = page.get_by_text(LESSONS["resonance"].notice)
     expect(notice).to_be_visible()
     page.get_by_text("Present", exact=True).click()

@@ -50,7 +50,7 @@ def test_download_draw_race_and_get_figures_1_to_3(visit, cli, test_data, tmp_pa
         # Figure 3, compared with the command on an independent copy of the same rows.
         open_check(page, "Symmetric optimality")
         page.get_by_text("The paper's short descent").click()
-        expect(page.get_by_text("which decides the verdict")).to_have_count(0)
+        expect(page.get_by_text("decide the verdict")).to_have_count(0)
         text = settled(page).get_by_text("are within 0.005").first.inner_text()
         flags = test_data / "cifar10-resnet18.npz", "--search", "descent", "--json"
         share = json.loads(cli("check", "symmetry", *flags)[1])["share_near"]

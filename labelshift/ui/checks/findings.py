@@ -46,12 +46,12 @@ def noise(study: NoiseStudy) -> str:
     if not n_violations:
         return f"On all the validation rows there is no violation to explain. {trend}"
     verdict = {
-        True: "Most of them may well be",
-        False: "No: in places the loss really bends the wrong way",
+        True: "Most violations may well be estimation error",
+        False: "This is not estimation error: in places the loss really bends the wrong way",
         None: "These draws cannot tell",
     }[study.is_noise]
     if study.largest_are_real and study.is_noise is not False:
-        verdict = "The small ones may be, but the large ones are real"
+        verdict = "The small violations may be estimation error, but the large ones are real"
     n_again, n_largest = study.largest
     return (
         f"**{verdict}.** Of the {n_violations:,} violations, **{study.n_recurring:,}** recur on "
@@ -63,12 +63,13 @@ def noise(study: NoiseStudy) -> str:
 def symmetry(check: Symmetry, is_final: bool) -> str:
     """The distances, and what p* gains on the rows that it was fitted to and on others."""
     report, verdict = check.report(), check.verdict if is_final else None
-    decisive = ", which decides the verdict" * bool(check.verdict)
+    decisive = " The held-out rows decide the verdict." * bool(check.verdict)
     return (
         f"{badge(verdict) if verdict else ''} In the median draw, p\\* is "
-        f"**{gain_over_q(report['median_held_out_gain'])}** than q on held-out rows{decisive}, "
-        f"and {gain_over_q(report['median_fitted_gain'])} on the fitted ones. It lies "
-        f"**{report['median_distance']:.3f}** from q; {report['share_near']:.0%} are within {NEAR}."
+        f"**{gain_over_q(report['median_held_out_gain'])}** than q on held-out rows, and "
+        f"{gain_over_q(report['median_fitted_gain'])} on the rows that it was fitted to.{decisive} "
+        f"Its median distance from q is **{report['median_distance']:.3f}**, and "
+        f"{report['share_near']:.0%} are within {NEAR}."
     )
 
 
@@ -78,7 +79,8 @@ def gain_over_q(gain: float) -> str:
     >>> gain_over_q(0.0032), gain_over_q(-0.0004)
     ('0.32 points better', '0.04 points worse')
     """
-    return f"{100 * abs(gain):.2f} points {'worse' if gain <= -5e-5 else 'better'}"
+    words = f"{100 * abs(gain):.2f} points {'worse' if gain < 0 else 'better'}"
+    return words if abs(gain) >= 5e-5 else "no better"
 
 
 def held_out(check: Symmetry) -> str:
@@ -91,15 +93,15 @@ def lipschitz(check: Lipschitz) -> str:
     """The race's L beside the lengths found."""
     report, n_longer = check.report(), int((check.norms > check.constant).sum())
     ending = (
-        f"L, which is only an estimate, is exceeded at {n_longer:,} of them; the longest is "
-        f"{report['max_norm']:,.4g}."
+        f"{n_longer:,} of the gradients are longer than L, which is only an estimate. The longest "
+        f"is {report['max_norm']:,.4g}."
         if n_longer
-        else "none exceeds L."
+        else "None is longer than L."
     )
     return (
         f"{badge(lipschitz_verdict(check.assumption))} The race uses **L = {check.constant:,.4g}**"
-        f". At {len(check.norms):,} random weights the median length is "
-        f"{report['median_norm']:,.3g}, and {ending}"
+        f". At {len(check.norms):,} random weights, the gradient's median length is "
+        f"{report['median_norm']:,.3g}. {ending}"
     )
 
 

@@ -7,7 +7,6 @@ import streamlit as st
 from labelshift import paths
 from labelshift.ui.session import current
 from labelshift.ui.settings.base import Settings
-from labelshift.ui.settings.shared import View
 
 
 def script(page: type[Settings]) -> Path:
@@ -15,10 +14,9 @@ def script(page: type[Settings]) -> Path:
     return paths.app_root() / f"pages/{page.name}.py"
 
 
-def go_to(page: type[Settings], *settings: Settings, lesson: str = "") -> None:
-    """Open a page with these settings, and with this lesson or with none."""
-    session = current()
-    session.open(*settings, session[View].changed(lesson=lesson))
+def go_to(page: type[Settings], *settings: Settings) -> None:
+    """Open a page with these settings."""
+    current().open(*settings)
     if st.session_state.page.settings is page:
         st.rerun()
     st.switch_page(script(page))

@@ -88,8 +88,10 @@ def verdict(table: pd.DataFrame) -> str:
         leaders = table[is_leading].groupby("shift")["learner"].agg(set)
         n_alone = sum(names == {rivals.index[0]} for names in leaders)
         n_tied = sum(rivals.index[0] in names for names in leaders) - n_alone
-        sentence += f", ahead of {others[0]}. It leads under {n_alone} of {len(leaders)} shifts"
-        sentence += f", and ties under {n_tied}" * bool(n_tied)
+        sentence += (
+            f", ahead of {others[0]}. It is the best in {n_alone} of the {len(leaders)} shifts"
+        )
+        sentence += f", and ties for best in {n_tied}" * bool(n_tied)
         own = table[(table["learner"] == rivals.index[0]) & ~is_leading]
         if len(own):
             worst = own.loc[own["behind"].idxmax()]

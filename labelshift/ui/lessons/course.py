@@ -3,7 +3,7 @@
 Links name a lesson by its key.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from labelshift.ui.settings.base import Settings
@@ -29,9 +29,10 @@ class Lesson:
         return type(self.settings[-1])
 
 
-def lesson_of(*settings: Settings) -> str:
-    """The key of the lesson that has exactly these settings, or nothing."""
-    return next((key for key, lesson in LESSONS.items() if lesson.settings == settings), "")
+def lesson_of(model: Settings, race: Settings) -> str:
+    """The key of the lesson that has exactly this model and this race, or nothing."""
+    keys = (k for k, each in LESSONS.items() if each.settings == (model, race.changed(lesson=k)))
+    return next(keys, "")
 
 
 def _race(bundle_id: str, learners: str, n_seeds: int = 3, **others: Any) -> tuple[Settings, ...]:
@@ -42,7 +43,7 @@ def _gaptron(n_classes: int = 10, n_rounds: int = 10_000, **others: Any) -> tupl
     return (GaptronSettings(stream="clusters", n_classes=n_classes, n_rounds=n_rounds, **others),)
 
 
-LESSONS = {
+_LESSONS = {
     "constant": Lesson(
         "FTH under a constant shift",
         "Can a classifier correct itself without a single label?",
@@ -134,8 +135,8 @@ LESSONS = {
     "exact": Lesson(
         "The bound can be nearly exact",
         "Are regret bounds always loose?",
-        "Here the comparator pays its hinge loss only in the rounds in which Gaptron had a loss "
-        "too. The bound then ends within a few percent of the mistakes.",
+        "Here the comparator's hinge loss is counted only in rounds in which Gaptron's own loss is "
+        "above zero. The bound then ends within a few percent of the mistakes.",
         _gaptron(row=2, n_rounds=200, gated=True),
     ),
     "slower": Lesson(
@@ -179,8 +180,8 @@ LESSONS = {
         "A misprint that breaks a bound",
         "What if you trust the paper's table?",
         "In the paper's table the exploration lacks the radius D, so with short inputs and a large "
-        "D the regret exceeds the printed bound. Switch to the proofs' constants, and it ends far "
-        "below that bound.",
+        "D the regret exceeds the printed bound. Turn off the switch for the table's constants, "
+        "and it ends far below that bound.",
         _gaptron(
             row=5,
             n_classes=2,
@@ -198,4 +199,8 @@ LESSONS = {
         "negative. Raise the cost to one half, and the advantage over plain AdaHedge vanishes.",
         (AbstentionSettings(cost=0.1, n_seeds=5),),
     ),
+}
+LESSONS = {
+    key: replace(each, settings=(*each.settings[:-1], each.settings[-1].changed(lesson=key)))
+    for key, each in _LESSONS.items()
 }

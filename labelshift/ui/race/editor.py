@@ -115,7 +115,7 @@ def show_editor(deployment: Deployment) -> Trajectory:
     }
     web.mount("editor", data=data, on_edits_change=_receive)
     refused_on, message = st.session_state.get("refused_edit", (None, ""))
-    if refused_on is session.settings:
+    if refused_on == session.settings:
         show_error(message)
     return trajectory
 

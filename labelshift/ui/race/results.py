@@ -67,7 +67,7 @@ def _summary_row(result: LearnerResult) -> dict[str, str]:
         "Top class": "" if top_class is None else f"{top_class:.2%}",
         "Regret": per_round(result.mean("regret")[-1]),
         "Bound": _bound_text(result),
-        "Regret is in": result.comparison.value.partition(",")[0],
+        "Regret measured in": result.comparison.value.partition(",")[0],
         "Dynamic regret": "" if dynamic is None else per_round(dynamic),
         "Tracking error": "" if tracking is None else f"{tracking:.2%}",
     }

@@ -17,7 +17,7 @@ from labelshift.experiment.streams.trajectory import Trajectory
 from labelshift.ui.session import bundles
 from labelshift.ui.session.history import History, Shift
 from labelshift.ui.settings.base import Inputs, Settings
-from labelshift.ui.settings.race import RaceSettings
+from labelshift.ui.settings.race import RaceSettings, SetAside
 from labelshift.ui.settings.shared import UPLOAD_PREFIX, Compared, Model, is_upload
 
 _Settings = TypeVar("_Settings", bound=Settings)
@@ -57,6 +57,8 @@ class Session:
                 self.choose_bundle(value.bundle)
             elif isinstance(value, RaceSettings):
                 self.change_shift(value.shift)
+            elif isinstance(value, SetAside):
+                self.history.drawn = self.history.drawn or value.drawing
             self._store(value)
 
     def start_over(self) -> None:
@@ -66,6 +68,11 @@ class Session:
     def change_shift(self, shift: Shift) -> None:
         """Change the Race's shift, as one step that can be undone."""
         self.change(RaceSettings, shift=self.history.change(self[RaceSettings].shift, shift))
+
+    def set_drawing_aside(self) -> None:
+        """While a preset is showing, keep the last drawing among the settings."""
+        is_preset = isinstance(self[RaceSettings].shift, str)
+        self.change(SetAside, drawing=self.history.drawn if is_preset else None)
 
     @property
     def history(self) -> History:

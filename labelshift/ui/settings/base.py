@@ -83,24 +83,9 @@ class Inputs(NamedTuple):
 
 @dataclass(frozen=True)
 class Settings:
-    """The base of every settings class.
-
-    Attributes
-    ----------
-    name
-        Its key in links and, for a page, the name of the page's script.
-    command, share_note
-        The page's command, if one gives its numbers, and what Share should add about it.
-    """
+    """The base of every settings class. `name` is its key in links."""
 
     name: ClassVar[str]
-    command: ClassVar[str] = ""
-    share_note: ClassVar[str] = ""
-
-    @property
-    def is_synthetic(self) -> bool:
-        """Whether the page makes up its own data at present, and so uses no other settings."""
-        return False
 
     def changed(self, **values: Any) -> Self:
         """A copy with these values, in which the other fields have made way for them."""
@@ -109,11 +94,6 @@ class Settings:
     def adjusted(self) -> Self:
         """Itself, or the nearest settings whose fields go together."""
         return self
-
-    def calls(self, inputs: Inputs) -> list[Call]:
-        """The commands that give the page's numbers: by default, one per bundle."""
-        arguments = self.arguments() | {"calibration": inputs.calibration}
-        return [Call(self.command, [each.id], arguments) for each in inputs.bundles if self.command]
 
     def arguments(self) -> dict[str, Any]:
         """The values that decide the page's results."""
@@ -153,3 +133,31 @@ class Settings:
         if (settings := cls(**values)) != settings.adjusted():
             raise InputError("It combines settings that the controls do not offer together.")
         return settings
+
+
+@dataclass(frozen=True)
+class PageSettings(Settings):
+    """The settings of the page whose script is called `name`.
+
+    Attributes
+    ----------
+    command, share_note
+        The page's command, if one gives its numbers, and what Share should add about it.
+    lesson
+        The key of the lesson that is open on the page, if any.
+    """
+
+    command: ClassVar[str] = ""
+    share_note: ClassVar[str] = ""
+
+    lesson: str = field(default="", kw_only=True, metadata={"read": str, "display": True})
+
+    @property
+    def is_synthetic(self) -> bool:
+        """Whether the page makes up its own data at present, and so uses no other settings."""
+        return False
+
+    def calls(self, inputs: Inputs) -> list[Call]:
+        """The commands that give the page's numbers: by default, one per bundle."""
+        arguments = self.arguments() | {"calibration": inputs.calibration}
+        return [Call(self.command, [each.id], arguments) for each in inputs.bundles if self.command]

@@ -5,13 +5,13 @@ from typing import Any, Self
 
 from labelshift.checks.common import LOSSES, Sampling
 from labelshift.experiment.races.config import POOLS
-from labelshift.ui.settings.base import SEEDS, Call, Inputs, Settings, one_of, some_of, switch
+from labelshift.ui.settings.base import SEEDS, Call, Inputs, PageSettings, one_of, some_of, switch
 
 _SAMPLES = (100, 200, 500, 1_000, 2_000, 5_000)
 
 
 @dataclass(frozen=True)
-class DrawSettings(Settings):
+class DrawSettings(PageSettings):
     """The settings of a check that makes random draws, and shows one of them closely.
 
     That one is number `draw` of the histogram at position `case`. A draw of -1 means the median
@@ -76,7 +76,7 @@ class LipschitzSettings(DrawSettings):
 
 
 @dataclass(frozen=True)
-class EstimatorSettings(Settings):
+class EstimatorSettings(PageSettings):
     name, command = "estimator", "check estimator"
 
     n_rounds: int = one_of((1_000, 10_000, 100_000, 1_000_000), 100_000)

@@ -7,13 +7,17 @@ from labelshift.core.calibration import METHODS
 from labelshift.learners.roster import offered
 from labelshift.learners.spec import Feedback
 from labelshift.tables.hints import PERIOD_UNITS
-from labelshift.ui.settings.base import Call, Inputs, Settings, one_of, some_of
+from labelshift.ui.settings.base import Call, Inputs, PageSettings, one_of, some_of, switch
 
 EXAMPLE_FILES = ("validation.csv", "log.csv")
+UPLOADS_END = (
+    "Uploads are never saved. They are not part of a link, and they end with a reload, or when the "
+    "connection is lost for over two minutes."
+)
 
 
 @dataclass(frozen=True)
-class StartSettings(Settings):
+class StartSettings(PageSettings):
     """`percent` is the share of the hardest class."""
 
     name = "start"
@@ -22,21 +26,22 @@ class StartSettings(Settings):
 
 
 @dataclass(frozen=True)
-class DataSettings(Settings):
+class DataSettings(PageSettings):
     name = "data"
 
 
 @dataclass(frozen=True)
-class YourDataSettings(Settings):
-    """Nothing of a visitor's files is a setting, so none of it can get into a link."""
+class YourDataSettings(PageSettings):
+    """`own` says that the visitor has uploaded files. Nothing about them can get into a link."""
 
     name = "your_data"
     share_note = (
-        f"The command reads {' and '.join(EXAMPLE_FILES)}: download the example's, or use your "
-        "own. A link never holds your files. If you corrected how their columns were read, add "
-        "the same corrections as flags; `labelshift adapt --help` lists them."
+        "A link never holds your files. Whoever opens it is asked to upload them. In the command, "
+        "put in the names of your files, or download the example's. If you corrected how columns "
+        "were read, add the same corrections as flags, which `labelshift adapt --help` lists."
     )
 
+    own: bool = switch(display=True)
     example: int = one_of((0, 1), 0, display=True)
     learner: str = one_of(offered(lambda spec: spec.feedback is Feedback.UNLABELLED), "regime")
     calibration: str = one_of(METHODS, "bcts")

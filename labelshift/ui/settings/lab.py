@@ -10,14 +10,14 @@ from labelshift.lab import streams
 from labelshift.lab.gaptron_config import BASELINES, DEFAULT_RADIUS, STREAMS, GaptronConfig
 from labelshift.learners.gaptron_settings import SETTINGS
 from labelshift.ui.settings import base
-from labelshift.ui.settings.base import Call, Inputs, Settings, one_of, some_of, switch
+from labelshift.ui.settings.base import Call, Inputs, PageSettings, one_of, some_of, switch
 
 _STEP_SCALES = (0.25, 0.5, 1.0, 1.5, 2.0, 4.0, 8.0, 32.0, 128.0, 512.0, 2048.0, 8192.0)
 _RADII = (0.5, 1.0, 2.0, 3.0, 5.0, 7.0, 10.0, 20.0, 100.0, 1e3, 1e4)
 
 
 @dataclass(frozen=True)
-class GaptronSettings(Settings):
+class GaptronSettings(PageSettings):
     """The fields are those of `GaptronConfig`. The stream `real` runs on the chosen model."""
 
     name = "gaptron"
@@ -79,7 +79,7 @@ class GaptronSettings(Settings):
 
 
 @dataclass(frozen=True)
-class AbstentionSettings(Settings):
+class AbstentionSettings(PageSettings):
     """With `real`, the experts are the chosen dataset's models, on two of its `classes`."""
 
     name = "abstention"

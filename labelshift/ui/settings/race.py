@@ -12,7 +12,16 @@ from labelshift.experiment.streams.trajectory import Trajectory, parse_trajector
 from labelshift.experiment.sweeps import cells
 from labelshift.learners.roster import offered
 from labelshift.ui.settings import base
-from labelshift.ui.settings.base import Call, Inputs, Settings, one_of, read_by, some_of
+from labelshift.ui.settings.base import (
+    Call,
+    Inputs,
+    PageSettings,
+    Settings,
+    one_of,
+    read_by,
+    some_of,
+)
+from labelshift.ui.settings.shared import Model
 
 PERIODS = (10, 20, 50, *(n_rounds for n_rounds in base.ROUNDS if n_rounds <= 100_000))
 BASES = (2, 3, 5, 10)
@@ -47,7 +56,7 @@ def _shift(value: Any) -> str | Trajectory | None:
 
 
 @dataclass(frozen=True)
-class RaceSettings(Settings):
+class RaceSettings(PageSettings):
     """The fields are those of `RaceConfig`."""
 
     name = "race"
@@ -104,7 +113,7 @@ class RaceSettings(Settings):
 
 
 @dataclass(frozen=True)
-class LeaderboardSettings(Settings):
+class LeaderboardSettings(PageSettings):
     """The shift `DRAWN` stands for `drawing`."""
 
     name = "leaderboard"
@@ -130,3 +139,18 @@ class LeaderboardSettings(Settings):
         others = {"shifts": shifts, "calibration": inputs.calibration, "n_jobs": -1}
         ids = [bundle.id for bundle in inputs.bundles]
         return [Call("sweep", ids, self.arguments() | others)] if shifts else []
+
+
+@dataclass(frozen=True)
+class SetAside(Settings):
+    """The visitor's own work while something else is showing. It is in the address, but not shared.
+
+    `drawing` is the last drawing, while a preset is showing. `model` and `race` are the visitor's
+    own, while a lesson has taken their place.
+    """
+
+    name = "set_aside"
+
+    drawing: Trajectory | None = read_by(_drawing, None, per_dataset=True)
+    model: Model = read_by(Model.read, Model())
+    race: RaceSettings = read_by(RaceSettings.read, RaceSettings())

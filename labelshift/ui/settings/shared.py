@@ -54,13 +54,12 @@ class Compared(Settings):
 
 @dataclass(frozen=True)
 class View(Settings):
-    """The open lesson, if any, and the projector's view."""
+    """The projector's view, which lasts from page to page."""
 
     name = "view"
 
-    lesson: str = read_by(str, "")
-    present: bool = switch(display=True)
-    controls: bool = switch(display=True)
+    present: bool = switch()
+    controls: bool = switch()
 
     @property
     def is_folded(self) -> bool:

@@ -7,11 +7,11 @@ differs from its default, on any page.
 import streamlit as st
 
 from labelshift.errors import InputError
-from labelshift.experiment.streams.trajectory import Trajectory
 from labelshift.ui.common.text import show_error
 from labelshift.ui.session import current
 from labelshift.ui.session.session import Session
 from labelshift.ui.settings.base import Settings
+from labelshift.ui.settings.race import LeaderboardSettings, RaceSettings, SetAside
 from labelshift.ui.settings.shared import Model
 from labelshift.ui.shell import links
 from labelshift.ui.shell.pages import Page
@@ -49,7 +49,7 @@ def follow(page: Page) -> None:
     if problem:
         show_error(problem)
     if not is_whole:
-        st.warning("The drawn shift is too detailed for the address. Save its file to keep it.")
+        st.warning("A drawn shift is too detailed for the address. Save its file to keep it.")
 
 
 def _open_named(settings: Settings) -> None:
@@ -75,14 +75,17 @@ def _check_fit(session: Session) -> None:
 
 
 def _token(page: Page, session: Session) -> tuple[str, bool]:
-    """The token, and whether it holds everything. It is empty while all is at its default."""
-    if not session.settings:
-        return "", True
-    values = [session[kind] for kind in {*session.settings, *page.used(session)}]
-    if len(token := links.encode(values)) <= links.MAX_TOKEN_LENGTH:
-        return token, True
-    short = [value for value in values if Trajectory not in map(type, vars(value).values())]
-    return links.encode(short), False
+    """The token, and whether it holds everything. It is empty while all is at its default.
+
+    If it gets too long, the settings that can hold drawings are left out.
+    """
+    session.set_drawing_aside()
+    kinds = {*session.settings, *page.used(session)} if session.settings else set()
+    for left_out in ((), (SetAside,), (SetAside, LeaderboardSettings, RaceSettings)):
+        token = links.encode(session[kind] for kind in kinds - {*left_out}) if kinds else ""
+        if len(token) <= links.MAX_TOKEN_LENGTH:
+            break
+    return token, not left_out
 
 
 def _write(page: Page, token: str | None) -> None:

@@ -27,4 +27,4 @@ def show_heading(title: str, caption: str = "") -> None:
         dialogs.button("Share", ":material/link:", show_share)
     # The container holds its place, so that the editor and the player below are never rebuilt.
     with st.container():
-        show_lesson(st.session_state.page.settings)
+        show_lesson(current()[st.session_state.page.settings])

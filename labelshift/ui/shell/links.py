@@ -15,7 +15,6 @@ from labelshift.errors import InputError
 from labelshift.experiment.streams.trajectory import Trajectory
 from labelshift.ui.lessons.course import lesson_of
 from labelshift.ui.settings.base import Settings
-from labelshift.ui.settings.shared import View
 from labelshift.ui.shell.pages import ALL_SETTINGS
 
 PARAMETER = "x"
@@ -34,8 +33,8 @@ _RACE_FIELDS_OF_VERSION_1 = (
 
 def encode(settings: Iterable[Settings]) -> str:
     """The token, however long it is."""
-    content = {value.name: vars(value) for value in settings}
-    text = json.dumps(content, separators=(",", ":"), sort_keys=True, default=Trajectory.document)
+    content = {value.name: value for value in settings}
+    text = json.dumps(content, separators=(",", ":"), sort_keys=True, default=_document)
     packed = base64.urlsafe_b64encode(zlib.compress(text.encode(), 9)).decode().rstrip("=")
     return f"{FORMAT_VERSION}.{packed}"
 
@@ -59,6 +58,10 @@ def decode(token: str) -> list[Settings]:
         raise InputError(_DAMAGED) from error
 
 
+def _document(value: Trajectory | Settings) -> dict[str, Any]:
+    return value.document() if isinstance(value, Trajectory) else vars(value)
+
+
 def _read(content: dict[str, Any]) -> list[Settings]:
     for name, document in content.items():
         if name not in ALL_SETTINGS or document.keys() - vars(ALL_SETTINGS[name]()):
@@ -71,5 +74,5 @@ def _read(content: dict[str, Any]) -> list[Settings]:
 def _read_version_1(content: dict[str, Any]) -> list[Settings]:
     """It did not name a lesson, but a link to exactly a lesson's race opened that lesson."""
     parts = {"model": ("bundle", "calibration"), "race": _RACE_FIELDS_OF_VERSION_1}
-    settings = _read({part: {key: content[key] for key in keys} for part, keys in parts.items()})
-    return [*settings, View(lesson_of(*settings))]
+    model, race = _read({part: {key: content[key] for key in keys} for part, keys in parts.items()})
+    return [model, race.changed(lesson=lesson_of(model, race))]

@@ -12,7 +12,7 @@ from labelshift.ui.common.provenance import show_facts
 from labelshift.ui.common.text import literal, show_error
 from labelshift.ui.common.titles import bundle_title
 from labelshift.ui.session import current
-from labelshift.ui.settings.data import YourDataSettings
+from labelshift.ui.settings.data import UPLOADS_END, YourDataSettings
 from labelshift.ui.settings.shared import Compared, Model
 
 
@@ -22,9 +22,8 @@ def show_missing(bundle_id: str) -> None:
         st.title("This page needs an uploaded table", anchor=False)
         with st.container(border=True, width=760):
             st.write(
-                "An upload stays in the tab where it was made, so neither a link nor a reload "
-                "brings it along. Upload the same table under Your data, and choose **Use this "
-                "model on every page**. All the other settings are kept for it."
+                f"{UPLOADS_END} Upload the same table under Your data, and choose **Use this model "
+                "on every page**. All the other settings are kept for it."
             )
             with st.container(horizontal=True, vertical_alignment="center"):
                 st.page_link(script(YourDataSettings), label="Your data")

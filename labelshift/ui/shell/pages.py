@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 from labelshift.ui.session.session import Session
 from labelshift.ui.settings import checks, data, lab, race
-from labelshift.ui.settings.base import Settings
+from labelshift.ui.settings.base import PageSettings, Settings
 from labelshift.ui.settings.shared import Compared, Model, View
 
 
 class Page(NamedTuple):
     """A page's own settings, its place in the menu, and the other settings that it uses."""
 
-    settings: type[Settings]
+    settings: type[PageSettings]
     title: str
     uses: tuple[type[Settings], ...] = ()
     icon: str = ""
@@ -37,5 +37,5 @@ PAGES = (
     Page(lab.GaptronSettings, "Gaptron", (Model, race.RaceSettings), menu="Gaptron lab"),
     Page(lab.AbstentionSettings, "Abstention", (Model,), menu="Gaptron lab"),
 )
-_ALL: list[type[Settings]] = [*_MODELS, View, *(page.settings for page in PAGES)]
+_ALL: list[type[Settings]] = [*_MODELS, View, race.SetAside, *(page.settings for page in PAGES)]
 ALL_SETTINGS = {kind.name: kind for kind in _ALL}

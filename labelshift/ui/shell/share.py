@@ -6,9 +6,8 @@ import streamlit as st
 
 from labelshift.ui.common import dialogs
 from labelshift.ui.common.charts import offer_trajectory
-from labelshift.ui.lessons.course import LESSONS
 from labelshift.ui.session import current
-from labelshift.ui.settings.shared import View, is_upload
+from labelshift.ui.settings.shared import is_upload
 from labelshift.ui.shell import links, recipes
 
 
@@ -16,12 +15,9 @@ from labelshift.ui.shell import links, recipes
 def show_share() -> None:
     """Each of the three gives the same numbers."""
     session, page, address = current(), st.session_state.page, st.context.url or ""
-    settings, used, lesson = session[page.settings], page.used(session), session[View].lesson
-    has_lesson = lesson in LESSONS and LESSONS[lesson].page is page.settings
-    token = links.encode([*(session[kind] for kind in used), View(lesson if has_lesson else "")])
-    st.markdown(
-        f"**Link.** It opens this page with all its settings{' and its lesson' * has_lesson}."
-    )
+    settings, used = session[page.settings], page.used(session)
+    token = links.encode(session[kind] for kind in used)
+    st.markdown("**Link.** It opens this page with all its settings, and with any open lesson.")
     if any(map(is_upload, session.used_ids(used))):
         st.warning(
             "This page runs on your own upload, which no link carries. Whoever opens the link must "

@@ -1,5 +1,6 @@
 """A visitor's two tables. They live in that visitor's session, and are never written to disk."""
 
+import uuid
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -73,15 +74,18 @@ def show_uploader(part: str, label: str, hint: str) -> Slot:
     """A drop zone. Its file outlasts a visit to another page, which the zone itself does not."""
     slot: Slot = st.session_state.setdefault(f"slot-{part}", Slot())
 
+    # With a new key, the zone of a rebuilt session does not go on showing a file that is gone.
+    key = st.session_state.setdefault(f"key-{part}", f"file-{uuid.uuid4().hex}")
+
     def clear() -> None:
         st.session_state[f"slot-{part}"] = Slot(revision=slot.revision + 1)
 
     file = st.file_uploader(
         label,
-        key=f"file-{part}",
+        key=key,
         help=f"{hint} As {FORMATS}.",
         max_upload_size=MAX_UPLOAD_MB,
-        on_change=lambda: None if st.session_state[f"file-{part}"] else clear(),
+        on_change=lambda: None if st.session_state[key] else clear(),
     )
     if file is not None and st.session_state.get(f"taken-{part}") != file.file_id:
         with st.spinner("Reading"):
