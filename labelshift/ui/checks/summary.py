@@ -15,13 +15,8 @@ from labelshift.ui.common.live import show_live
 from labelshift.ui.common.navigation import script
 from labelshift.ui.common.text import literal
 from labelshift.ui.jobs import job, jobs
+from labelshift.ui.settings import checks as pages
 from labelshift.ui.settings.base import Settings
-from labelshift.ui.settings.checks import (
-    ConvexitySettings,
-    EstimatorSettings,
-    LipschitzSettings,
-    SymmetrySettings,
-)
 
 # The checks' own pages begin with these same draws.
 _CONVEXITY, _SYMMETRY = Sampling(10_000), Sampling(200)
@@ -40,7 +35,7 @@ def show_assumptions(deployment: Deployment) -> None:
     def draw() -> None:
         invertible = Verdict.HOLDS if math.isfinite(condition) else Verdict.FAILS
         text = f"{badge(invertible)} condition number {condition:,.3g}"
-        _row(EstimatorSettings, "Invertible confusion matrix", text)
+        _row(pages.EstimatorSettings, "Invertible confusion matrix", text)
         for loss, label, convexity in zip(
             LOSSES, ("0-1 loss, for OGD-FD", "surrogate, for OGD"), convexities, strict=True
         ):
@@ -48,17 +43,17 @@ def show_assumptions(deployment: Deployment) -> None:
             if convexity.finished and (check := convexity.result):
                 share = f"{check.share_holding:.2%} of {len(check.gaps):,} draws"
                 text = f"{findings.convexity_badge(check)} {share} pass"
-            _row(ConvexitySettings, f"Convex {label}", text, loss=loss)
+            _row(pages.ConvexitySettings, f"Convex {label}", text, loss=loss)
         text = _unfinished(symmetry.error)
         if symmetry.finished and (found := symmetry.result) and found.verdict:
             text = f"{badge(found.verdict)} {findings.held_out(found)}"
-        _row(SymmetrySettings, "q is its own best p, for FTH", text)
+        _row(pages.SymmetrySettings, "q is its own best p, for FTH", text)
         if invertible is Verdict.HOLDS:
             for number, learner in ((7, "OGD"), (5, "FTH")):
                 constant = lipschitz_constant(classifier, number)
                 text = f"{badge(lipschitz_verdict(number))} L = {constant:,.4g}"
                 label = f"Bounded gradients, for {learner}"
-                _row(LipschitzSettings, label, text, assumption=str(number))
+                _row(pages.LipschitzSettings, label, text, assumption=str(number))
 
     st.subheader("Do the bounds' assumptions hold for this model?", anchor=False)
     with st.container(gap="xxsmall", key="assumptions"):
@@ -74,12 +69,7 @@ def _unfinished(error: object) -> str:
 
 
 def _row(page: type[Settings], label: str, text: str, **query: str) -> None:
-    with st.container(horizontal=True, vertical_alignment="center", gap="xxsmall"):
-        st.page_link(
-            script(page),
-            label=label,
-            icon=":material/arrow_forward:",
-            width=290,
-            query_params=query,
-        )
-        st.markdown(text, width="content")
+    row = st.container(horizontal=True, vertical_alignment="center", gap="xxsmall")
+    icon = ":material/arrow_forward:"
+    row.page_link(script(page), label=label, icon=icon, width=290, query_params=query)
+    row.markdown(text, width="content")

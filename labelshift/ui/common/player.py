@@ -29,15 +29,10 @@ def show_player(
         if job.error:
             show_error(job.error)
             return
-        data = {"run": job.id, "progress": job.progress, "stopped": job.stopped}
-        race = content(job.result) if job.result else None
-        web.mount(
-            "player",
-            data=data
-            | {"race": race, "fillScreen": current()[View].is_folded, "withMix": with_mix},
-            on_stop_change=job.stop,
-            on_resume_change=job.resume,
-        )
+        data: dict[str, Any] = {"run": job.id, "progress": job.progress, "stopped": job.stopped}
+        data["race"] = content(job.result) if job.result else None
+        data |= {"fillScreen": current()[View].is_folded, "withMix": with_mix}
+        web.mount("player", data=data, on_stop_change=job.stop, on_resume_change=job.resume)
 
     show_live([job], draw, _POLL_SECONDS)
 

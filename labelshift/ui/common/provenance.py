@@ -33,10 +33,5 @@ def show_provenance(bundle: Bundle) -> None:
 
 def show_facts(record: Mapping[str, Any]) -> None:
     """The main facts of a provenance."""
-    st.markdown(
-        "\n".join(
-            f"- **{label}:** {literal(record[key])}"
-            for key, label in _FACTS.items()
-            if key in record
-        )
-    )
+    facts = {label: record[key] for key, label in _FACTS.items() if key in record}
+    st.markdown("\n".join(f"- **{label}:** {literal(fact)}" for label, fact in facts.items()))

@@ -47,17 +47,13 @@ def _cell(row: Any) -> dict[str, Any]:
         return cell | {"hint": "Still running. Click to open this race."}
     spread = "" if np.isnan(row.behind_se) else f" ± {100 * row.behind_se:.2f}"
     gap = f"{100 * abs(row.behind):.2f}{spread} points {'behind' if row.behind > 0 else 'ahead of'}"
+    place = "The" if row.behind == 0 and row.leads else f"{gap} the"
     return cell | {
         "error": f"{100 * row.error:.2f}",
         "spread": None if np.isnan(row.error_se) else f"±{100 * row.error_se:.2f}",
         "behind": 100 * row.behind,
         "leads": bool(row.leads),
-        "hint": (
-            "The best without labels"
-            if row.behind == 0 and row.leads
-            else f"{gap} the best without labels"
-        )
-        + ". Click to open this race.",
+        "hint": f"{place} best without labels. Click to open this race.",
     }
 
 
@@ -88,9 +84,8 @@ def verdict(table: pd.DataFrame) -> str:
         leaders = table[is_leading].groupby("shift")["learner"].agg(set)
         n_alone = sum(names == {rivals.index[0]} for names in leaders)
         n_tied = sum(rivals.index[0] in names for names in leaders) - n_alone
-        sentence += (
-            f", ahead of {others[0]}. It is the best in {n_alone} of the {len(leaders)} shifts"
-        )
+        sentence += f", ahead of {others[0]}. "
+        sentence += f"It is the best in {n_alone} of the {len(leaders)} shifts"
         sentence += f", and ties for best in {n_tied}" * bool(n_tied)
         own = table[(table["learner"] == rivals.index[0]) & ~is_leading]
         if len(own):

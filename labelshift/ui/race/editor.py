@@ -6,6 +6,7 @@ import streamlit as st
 from labelshift.data.bundle import Bundle
 from labelshift.errors import InputError
 from labelshift.experiment.deployment import Deployment
+from labelshift.experiment.streams.shifts import KINDS
 from labelshift.experiment.streams.trajectory import Trajectory
 from labelshift.plots.panels import class_colours, leading_classes, triangle_corners
 from labelshift.plots.style import GREY
@@ -17,15 +18,7 @@ from labelshift.ui.race.edits import Inbox
 from labelshift.ui.session import current
 from labelshift.ui.settings.race import BASES, DRAWN, PERIODS, RaceSettings
 
-_PRESETS = (
-    "constant",
-    "monotone",
-    "periodic:1000",
-    "exponential:2",
-    "sine",
-    "bernoulli",
-    "recorded",
-)
+_USUAL = {"periodic": "periodic:1000", "exponential": "exponential:2"}
 _ARGUMENTS = {
     "periodic": ("Period", PERIODS, "switch every {:,}"),
     "exponential": ("Base", BASES, "at powers of {}"),
@@ -56,7 +49,7 @@ def show_presets() -> None:
     session = current()
     shift, history = session[RaceSettings].shift, session.history
     kind, _, argument = shift.partition(":") if isinstance(shift, str) else (DRAWN, "", "")
-    choices: dict[str, str | Trajectory] = {name.partition(":")[0]: name for name in _PRESETS}
+    choices: dict[str, str | Trajectory] = {name: _USUAL.get(name, name) for name in KINDS}
     choices[history.preset.partition(":")[0]] = history.preset
     if history.drawn is not None:
         choices[DRAWN] = history.drawn
