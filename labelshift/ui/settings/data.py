@@ -36,9 +36,9 @@ class YourDataSettings(PageSettings):
 
     name = "your_data"
     share_note = (
-        "A link never holds your files. Whoever opens it is asked to upload them. In the command, "
-        "put in the names of your files, or download the example's. If you corrected how columns "
-        "were read, add the same corrections as flags, which `labelshift adapt --help` lists."
+        "A link never holds uploaded files, so whoever opens it needs a copy of them. In the "
+        "command, put in your files' names, or download the example's. If you corrected how the "
+        "columns were read, add the flags for that, which `labelshift adapt --help` lists."
     )
 
     own: bool = switch(display=True)
