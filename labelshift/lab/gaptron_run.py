@@ -204,11 +204,14 @@ def _baselines(
     exploration = banditron_exploration(scale.n_classes, scale.n_rounds)
     banditron, rng = partial(play_banditron, start.copy(), *data), generator(seed, "banditron")
     state = gaptron.new_state(start, Loss.SOFT_LOGISTIC, soft_logistic_step(scale.input_bound))
+
+    def sakaue(rows: Ints) -> float:
+        # With labels, the expected mistakes do not depend on the draws.
+        _, _, expected, _, _ = play_gaptron(state, *data, rows, np.zeros(len(rows)), False)
+        return expected.sum()
+
     return {
         "perceptron": partial(play_perceptron, start.copy(), *data),
         "banditron": lambda rows: banditron(rows, rng.random(len(rows)), exploration),
-        # With labels, the expected mistakes do not depend on the draws.
-        "sakaue": lambda rows: play_gaptron(state, *data, rows, np.zeros(len(rows)), False)[
-            2
-        ].sum(),
+        "sakaue": sakaue,
     }

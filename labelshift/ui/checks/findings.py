@@ -37,7 +37,7 @@ def convexity_badge(check: Convexity) -> str:
 
 def noise(study: NoiseStudy) -> str:
     """Whether the violations are estimation error, as the paper supposes."""
-    n_violations, fewest = int(study.on_validation.violated.sum()), min(study.by_rows)
+    n_violations, fewest = study.n_violations, min(study.by_rows)
     trend = (
         f"With {fewest:,} validation rows, {1 - study.by_rows[fewest].share_holding:.2%} of the "
         f"draws violate; with all {max(study.by_rows):,}, "

@@ -63,9 +63,8 @@ class Task(Generic[_Result]):
                 if self.progress < 1 and time.monotonic() > watched_at + _UNWATCHED_SECONDS:
                     return
         except InputError as error:
-            self.error = InputError(
-                error.problem.cause, *error.problem.remedies
-            )  # Holds no frames.
+            # A copy has no traceback, whose frames would keep the work's arrays alive.
+            self.error = InputError(error.problem.cause, *error.problem.remedies)
         except Exception as error:
             logging.getLogger(__name__).exception("A job failed")
             kind = type(error).__name__

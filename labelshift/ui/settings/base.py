@@ -55,8 +55,8 @@ def some_of(options: Sequence[Any], default: Any, most: int = 100, **traits: Any
 
 
 def class_list(most: int, **traits: Any) -> Any:
-    """A field that holds the indices of some of the dataset's classes."""
-    return some_of(range(1_000_000), None, most, per_dataset=True, **traits)
+    """A field that holds the indices of up to `most` classes."""
+    return some_of(range(1_000_000), None, most, **traits)
 
 
 def _option(options: Sequence[Any], value: Any) -> Any:

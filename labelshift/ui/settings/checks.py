@@ -5,7 +5,15 @@ from typing import Any, Self
 
 from labelshift.checks.common import LOSSES, Sampling
 from labelshift.experiment.races.config import POOLS
-from labelshift.ui.settings.base import SEEDS, Call, Inputs, PageSettings, one_of, some_of, switch
+from labelshift.ui.settings.base import (
+    SEEDS,
+    Call,
+    Inputs,
+    PageSettings,
+    class_list,
+    one_of,
+    switch,
+)
 
 _SAMPLES = (100, 200, 500, 1_000, 2_000, 5_000)
 
@@ -53,7 +61,7 @@ class SymmetrySettings(DrawSettings):
 
     search: str = one_of(("thorough", "descent"), "thorough")
     temperature: float = one_of((0.1, 0.2, 1 / 3, 0.5, 1.0, 2.0, 3.0, 5.0, 10.0), 1.0)
-    corners: tuple[int, ...] | None = some_of(range(1_000_000), None, 3, display=True)
+    corners: tuple[int, ...] | None = class_list(3, display=True)
 
     def variants(self, calibration: str) -> list[tuple[str, float]]:
         """The calibration and the temperature of the left histogram, and of the right one."""

@@ -6,8 +6,9 @@ from typing import Any, Self
 from labelshift.core.calibration import METHODS
 from labelshift.learners.roster import offered
 from labelshift.learners.spec import Feedback
+from labelshift.plots.style import PLANE_COLOURS
 from labelshift.tables.hints import PERIOD_UNITS
-from labelshift.ui.settings.base import Call, Inputs, PageSettings, one_of, some_of, switch
+from labelshift.ui.settings.base import Call, Inputs, PageSettings, class_list, one_of, switch
 
 EXAMPLE_FILES = ("validation.csv", "log.csv")
 UPLOADS_END = (
@@ -46,7 +47,7 @@ class YourDataSettings(PageSettings):
     learner: str = one_of(offered(lambda spec: spec.feedback is Feedback.UNLABELLED), "regime")
     calibration: str = one_of(METHODS, "bcts")
     period: str = one_of(("", *PERIOD_UNITS), "")
-    shown: tuple[int, ...] | None = some_of(range(1_000_000), None, 6, display=True)
+    shown: tuple[int, ...] | None = class_list(len(PLANE_COLOURS), display=True)
 
     def changed(self, **values: Any) -> Self:
         """Another example has other classes."""

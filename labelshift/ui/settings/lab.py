@@ -55,8 +55,8 @@ class GaptronSettings(PageSettings):
         return {name: value for name, value in super().arguments().items() if name not in unused}
 
     def config(self, inputs: Inputs | None = None) -> GaptronConfig:
-        """What runs. Only the stream `real` needs inputs."""
-        if self.is_synthetic or inputs is None:
+        """What runs. A synthetic stream takes no inputs."""
+        if inputs is None:
             return GaptronConfig(**self.arguments())
         race = RaceConfig(**inputs.stream, calibration=inputs.calibration)
         return GaptronConfig(**self.arguments(), seed=race.seed, source=(inputs.bundles[0], race))
@@ -90,7 +90,7 @@ class AbstentionSettings(PageSettings):
     varying: bool = switch()
     n_rounds: int = one_of(base.ROUNDS, 2_000)
     n_seeds: int = one_of(base.SEED_COUNTS, 1)
-    classes: tuple[int, ...] | None = base.class_list(2, display=True)
+    classes: tuple[int, ...] | None = base.class_list(2, per_dataset=True, display=True)
 
     @property
     def is_synthetic(self) -> bool:

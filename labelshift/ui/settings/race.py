@@ -67,7 +67,7 @@ class RaceSettings(PageSettings):
     seed: int = one_of(base.SEEDS, 0)
     n_seeds: int = one_of(base.SEED_COUNTS, 1)
     batch_size: int = one_of((1, 2, 5, 10, 20, 50, 100), 1)
-    classes: tuple[int, ...] | None = base.class_list(2)
+    classes: tuple[int, ...] | None = base.class_list(2, per_dataset=True)
     stream_from: str = one_of(POOLS, "test")
     ogd_step_scale: float = one_of(_STEP_SCALES, 1.0)
     gaptron_step_scale: float = one_of(_STEP_SCALES, 1.0)

@@ -36,6 +36,7 @@ def follow(page: Page) -> None:
             _open_named(session[page.settings])
     except InputError as error:
         problem = f"This link could not be opened. {error} You see the defaults instead."
+    session.set_drawing_aside()
     token, is_whole = _token(page, session)
     if previous is None or problem:
         st.session_state.opened = token, problem
@@ -79,7 +80,6 @@ def _token(page: Page, session: Session) -> tuple[str, bool]:
 
     If it gets too long, the settings that can hold drawings are left out.
     """
-    session.set_drawing_aside()
     kinds = {*session.settings, *page.used(session)} if session.settings else set()
     for left_out in ((), (SetAside,), (SetAside, LeaderboardSettings, RaceSettings)):
         token = links.encode(session[kind] for kind in kinds - {*left_out}) if kinds else ""
