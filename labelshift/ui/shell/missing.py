@@ -26,7 +26,7 @@ def show_missing(bundle_id: str) -> None:
                 "on every page**. All the other settings are kept for it."
             )
             with st.container(horizontal=True, vertical_alignment="center"):
-                st.page_link(script(YourDataSettings), label="Your data")
+                st.page_link(script(YourDataSettings), label="Go to Your data →")
                 _show_way_back(bundle_id)
         return
     entry = PUBLISHED[bundle_id]
